@@ -1,12 +1,21 @@
 // What every protocol needs to know about the text and attachments of a message.
 import type { Attachment, RequestMessage } from "#core";
 
-type UserMessage = Extract<RequestMessage, { role: "user" }>;
+export type UserMessage = Extract<RequestMessage, { role: "user" }>;
 
-/** For protocols with no field for it, puts the speaker in the text when there is more than one to tell apart. */
-export function namingSpeakers(messages: readonly RequestMessage[]): (message: UserMessage) => string {
-  const speakers = new Set(messages.flatMap((message) => (message.role === "user" && message.name) || []));
-  return ({ name, content }) => (name && speakers.size > 1 ? `${name}: ${content}` : content);
+/** Where a protocol has no field for the speaker, the text names it if there is more than one to tell apart. */
+export function hasSeveralSpeakers(messages: readonly RequestMessage[]): boolean {
+  let first: string | undefined;
+  for (const message of messages) {
+    if (message.role !== "user" || !message.name) continue;
+    first ??= message.name;
+    if (message.name !== first) return true;
+  }
+  return false;
+}
+
+export function signedText({ name, content }: UserMessage): string {
+  return name ? `${name}: ${content}` : content;
 }
 
 export function isImage({ mediaType }: Attachment): boolean {

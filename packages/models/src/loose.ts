@@ -13,6 +13,13 @@ export function recordsOf(value: unknown): Json[] {
   return isRecord(value) ? [value] : [];
 }
 
+/** A copy of `object` with only the keys that pass. */
+export function fieldsWhere(object: Json, passes: (key: string) => boolean): Json {
+  const fields: Json = {};
+  for (const key of Object.keys(object)) if (key !== "__proto__" && passes(key)) fields[key] = object[key];
+  return fields;
+}
+
 export function stringOf(value: unknown): string {
   return typeof value === "string" ? value : "";
 }
@@ -25,6 +32,7 @@ export function numberOf(value: unknown): number | undefined {
 /** Servers write "nothing" in many ways. */
 export function isBlank(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return value == null || value === "";
+  if (Array.isArray(value)) return value.every(isBlank);
   for (const key in value) if (!isBlank((value as Json)[key])) return false;
   return true;
 }

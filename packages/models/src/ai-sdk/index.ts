@@ -1,6 +1,6 @@
 import { checkOptions, type Model, type ModelRequest, rules } from "#core";
 import { type Json, recordOf } from "../loose.ts";
-import type { Attempt } from "../remote/attempt.ts";
+import { type Attempt, signalOf } from "../remote/attempt.ts";
 import { tooLarge } from "../remote/fault.ts";
 import { DEFAULT_MAX_REPLY_BYTES, REMOTE_RULES, type RemoteOptions } from "../remote/options.ts";
 import { secretsIn } from "../remote/redact.ts";
@@ -46,7 +46,7 @@ export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model 
           typeof toolChoice === "object" ? { type: "tool", toolName: toolChoice.name } : { type: toolChoice ?? "auto" },
       }),
       headers,
-      abortSignal: attempt.signal,
+      abortSignal: signalOf(attempt),
     } as never;
     if (stream) {
       const started = await attempt.wait(() => fromProvider(() => model.doStream(call)));

@@ -1,17 +1,17 @@
 import type { Attachment, ModelRequest, RequestMessage } from "#core";
-import { inlineText, isImage, namingSpeakers } from "../content.ts";
+import { hasSeveralSpeakers, inlineText, isImage, signedText } from "../content.ts";
 import { type Json, recordOf, recordsOf } from "../loose.ts";
 
 export type Version = "v3" | "v4";
 
 /** The request's messages as a prompt of the AI SDK's provider interface. */
 export function promptOf({ system, messages }: ModelRequest, version: Version): Json[] {
-  const named = namingSpeakers(messages);
+  const areSigned = hasSeveralSpeakers(messages);
   const prompt: { role: string; content: string | Json[] }[] = system ? [{ role: "system", content: system }] : [];
   for (const message of messages) {
     if (message.role === "user") {
       const parts = [
-        ...textPart(named(message)),
+        ...textPart(areSigned ? signedText(message) : message.content),
         ...(message.attachments ?? []).map((file) => filePart(file, version)),
       ];
       // Several providers refuse an empty message, which is what an agent with nothing to say sends.

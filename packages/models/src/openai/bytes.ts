@@ -5,15 +5,17 @@ import type { Json } from "../loose.ts";
 const unchanging = new WeakSet<object>();
 
 /** Remembers what `encode` made of each message or tool. A chat changes neither, but a wrapper may rewrite a text. */
-export function once<Source extends object>(encode: (source: Source) => Json): (source: Source) => Json {
-  const known = new WeakMap<Source, { content: unknown; encoded: Json }>();
+export function once<Source extends object, Encoded extends Json | Json[]>(
+  encode: (source: Source) => Encoded,
+): (source: Source) => Encoded {
+  const known = new WeakMap<Source, { content: unknown; encoded: Encoded }>();
   return (source) => {
     const { content } = source as { content?: unknown };
     let entry = known.get(source);
     if (!entry || entry.content !== content) {
       entry = { content, encoded: encode(source) };
       known.set(source, entry);
-      unchanging.add(entry.encoded);
+      for (const item of Array.isArray(entry.encoded) ? entry.encoded : [entry.encoded]) unchanging.add(item);
     }
     return entry.encoded;
   };
@@ -60,26 +62,30 @@ class Tape {
   }
 }
 
-export type Pieces = (string | Buffer)[];
-
 const tapes = new WeakMap<object, Tape>();
 
 /** The pieces of `JSON.stringify(body)`. */
-export function serialiseBody(body: Json): Pieces {
-  const pieces: Pieces = [];
+export function serialiseBody(body: Json): Buffer[] {
+  const pieces: Buffer[] = [];
   let text = "";
-  for (const [at, [key, value]] of Object.entries(body).entries()) {
-    text += `${at === 0 ? "{" : ","}${JSON.stringify(key)}:`;
+  for (const key of Object.keys(body)) {
+    const value = body[key];
+    text += `${text ? "," : "{"}${JSON.stringify(key)}:`;
     // A list may open with a system message, which is made afresh for each request.
-    const start = Array.isArray(value) ? value.slice(0, 2).findIndex((item) => unchanging.has(item)) : -1;
-    if (!Array.isArray(value) || start < 0) {
+    const start = Array.isArray(value) && !unchanging.has(value[0]) ? 1 : 0;
+    if (!Array.isArray(value) || !unchanging.has(value[start])) {
       text += JSON.stringify(value) ?? "null";
       continue;
     }
-    const tape = tapes.get(value[start]) ?? new Tape();
-    tapes.set(value[start], tape);
-    pieces.push(`${text}[${start === 0 ? "" : `${JSON.stringify(value[0])},`}`, tape.record(value.slice(start)));
+    let tape = tapes.get(value[start]);
+    if (!tape) {
+      tape = new Tape();
+      tapes.set(value[start], tape);
+    }
+    text += start === 0 ? "[" : `[${JSON.stringify(value[0])},`;
+    pieces.push(Buffer.from(text), tape.record(value.slice(start)));
     text = "]";
   }
-  return [...pieces, `${text}}`];
+  pieces.push(Buffer.from(`${text}}`));
+  return pieces;
 }

@@ -1,5 +1,13 @@
 import type { Attachment, ModelRequest, RequestMessage } from "#core";
-import { fileNameOf, inlineText, isImage, namingSpeakers, urlOf } from "../content.ts";
+import {
+  fileNameOf,
+  hasSeveralSpeakers,
+  inlineText,
+  isImage,
+  signedText,
+  type UserMessage,
+  urlOf,
+} from "../content.ts";
 import { type Json, recordOf, recordsOf } from "../loose.ts";
 import { Fault } from "../remote/fault.ts";
 import { once, oncePerTool } from "./bytes.ts";
@@ -24,20 +32,25 @@ const wireMessage = once((message: RequestMessage): Json => {
   return message.role === "user" ? userMessage(message) : assistantMessage(message);
 });
 
+const nameless = once((message: UserMessage) => userMessage({ ...message, name: undefined }));
+const signed = once((message: UserMessage) =>
+  userMessage({ ...message, name: undefined, content: signedText(message) }),
+);
+
 export function encodeChat(request: ModelRequest, options: OpenAIChatOptions, isOpenAI: boolean): Json {
   const { tools, toolChoice } = request;
+  const hasTools = tools.length > 0;
   const format = outputFormatOf(request, options.strict);
   return {
     messages: messagesOf(request, options),
-    ...(tools.length > 0 && {
-      tools: tools.map(wireTool(options.strict)),
-      tool_choice: typeof toolChoice === "object" ? { type: "function", function: toolChoice } : toolChoice,
-      parallel_tool_calls: options.parallelToolCalls,
-    }),
+    tools: hasTools ? tools.map(wireTool(options.strict)) : undefined,
+    tool_choice: typeof toolChoice === "object" ? { type: "function", function: toolChoice } : toolChoice,
+    parallel_tool_calls: hasTools ? options.parallelToolCalls : undefined,
     response_format: format && { type: "json_schema", json_schema: format },
     temperature: options.temperature,
     top_p: options.topP,
-    [isOpenAI ? "max_completion_tokens" : "max_tokens"]: options.maxTokens,
+    max_completion_tokens: isOpenAI ? options.maxTokens : undefined,
+    max_tokens: isOpenAI ? undefined : options.maxTokens,
     reasoning_effort: options.reasoningEffort,
     stream_options: options.stream ? { include_usage: true } : undefined,
   };
@@ -45,12 +58,11 @@ export function encodeChat(request: ModelRequest, options: OpenAIChatOptions, is
 
 function messagesOf({ system, messages }: ModelRequest, { speakerNames }: OpenAIChatOptions): Json[] {
   const wire: Json[] = system ? [{ role: "system", content: system }] : [];
-  const named = speakerNames === "text" ? namingSpeakers(messages) : undefined;
+  const wireUser = speakerNames !== "text" ? wireMessage : hasSeveralSpeakers(messages) ? signed : nameless;
   let held: Json[] = [];
-  for (const [at, message] of messages.entries()) {
-    if (message.role === "user" && named)
-      wire.push(userMessage({ ...message, name: undefined, content: named(message) }));
-    else wire.push(wireMessage(message));
+  for (let at = 0; at < messages.length; at++) {
+    const message = messages[at] as RequestMessage;
+    wire.push(message.role === "user" ? wireUser(message) : wireMessage(message));
     if (message.role === "tool") {
       // A tool message takes only text, and nothing may come between the results, so attachments follow the last one.
       if (message.attachments?.length)
@@ -65,7 +77,7 @@ function messagesOf({ system, messages }: ModelRequest, { speakerNames }: OpenAI
   return wire;
 }
 
-function userMessage({ name, content, attachments }: Extract<RequestMessage, { role: "user" }>): Json {
+function userMessage({ name, content, attachments }: UserMessage): Json {
   return {
     role: "user",
     content: attachments?.length ? partsOf(content, attachments) : content,

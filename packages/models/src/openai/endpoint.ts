@@ -1,10 +1,10 @@
 import { isRecord, messageOf } from "#core";
 import { type Json, recordOf } from "../loose.ts";
 import { readDisconnection, readFailure } from "../quirks/failures.ts";
-import { LONGEST_TIMER_MS } from "../remote/attempt.ts";
+import { type Attempt, LONGEST_TIMER_MS, signalOf } from "../remote/attempt.ts";
 import type { Fault } from "../remote/fault.ts";
 import { secretsIn } from "../remote/redact.ts";
-import { type Pieces, serialiseBody } from "./bytes.ts";
+import { serialiseBody } from "./bytes.ts";
 import { isBaseURL, isKey, KEY_FORM, type OpenAIClient, type OpenAIOptions, URL_FORM } from "./options.ts";
 import { canSendDirectly, type Reply, replyOf, sendDirectly } from "./transport.ts";
 
@@ -17,7 +17,7 @@ export type Endpoint = {
   isOpenAI: boolean;
   secrets(): string[];
   prepare(): Promise<unknown>;
-  post(path: string, body: Json, signal: AbortSignal): Promise<Reply>;
+  post(path: string, body: Json, attempt: Attempt): Promise<Reply>;
 };
 
 const OPENAI_URL = "https://api.openai.com/v1";
@@ -31,7 +31,7 @@ export function openEndpoint(options: OpenAIOptions): Endpoint {
   const address = addressOf(url);
   const apiKey = options.client ? undefined : keyFor(url, options);
   let client: Promise<OpenAIClient> | undefined = options.client && Promise.resolve(options.client);
-  const prepare = (): Promise<OpenAIClient> => (client ??= createClient(url, apiKey, options.fetch));
+  const prepare = (): Promise<OpenAIClient> => (client ??= createClient(url, apiKey));
   return {
     address,
     variant: {
@@ -47,14 +47,23 @@ export function openEndpoint(options: OpenAIOptions): Endpoint {
         ...secretsIn(Object.fromEntries(url.searchParams)),
       ].filter((secret) => typeof secret === "string"),
     prepare,
-    async post(path, body, signal) {
+    async post(path, body, attempt) {
       // Retries and the timeout are ours: the client retries a spent quota, and its timeout ends with the headers.
-      const request = { signal, headers: options.headers, maxRetries: 0, timeout: LONGEST_TIMER_MS };
+      const request: Json = { headers: options.headers, maxRetries: 0, timeout: LONGEST_TIMER_MS };
       const isDirect = !options.client && !options.fetch && canSendDirectly();
-      Object.assign(request, isDirect ? { fetchOptions: { pieces: serialiseBody(body) } } : { body });
+      if (!isDirect) Object.assign(request, { body, signal: signalOf(attempt) });
       try {
-        const response = (await (await prepare()).post(path, request).asResponse()) as Response;
-        return replies.get(response) ?? replyOf(response);
+        if (options.client) return replyOf((await options.client.post(path, request).asResponse()) as Response);
+        const pieces = isDirect && serialiseBody(body);
+        let reply: Reply | undefined;
+        const send: Send = async (target, init) => {
+          reply = pieces
+            ? await sendDirectly(new URL(target), init.headers as Headers, pieces, attempt)
+            : replyOf(await (options.fetch ?? fetch)(target, init));
+        };
+        request.fetchOptions = { send };
+        await (await prepare()).post(path, request).asResponse();
+        return reply as Reply;
       } catch (error) {
         throw faultOf(error);
       }
@@ -88,11 +97,13 @@ function keyFor(url: URL, { apiKey, headers }: OpenAIOptions): string | undefine
   return key || undefined;
 }
 
-/** The client keeps only the `error` field of a refusal. It is always shown a blank success, and the reply is read here. */
-const replies = new WeakMap<Response, Reply>();
+/** Sends what the client has made of a request, and keeps the reply. */
+type Send = (url: string, init: RequestInit) => Promise<void>;
 
-async function createClient(url: URL, apiKey: string | undefined, send?: typeof fetch): Promise<OpenAIClient> {
-  const { OpenAI } = await import("openai");
+async function createClient(url: URL, apiKey: string | undefined): Promise<OpenAIClient> {
+  const { OpenAI } = await import("openai/client");
+  // The client keeps only the `error` field of a refusal, so it is always shown a blank success.
+  const blank = new Response();
   return new OpenAI({
     baseURL: addressOf(url),
     defaultQuery: Object.fromEntries(url.searchParams),
@@ -103,13 +114,9 @@ async function createClient(url: URL, apiKey: string | undefined, send?: typeof 
     adminAPIKey: null,
     // Its log would show custom headers and the query, which may hold keys.
     logLevel: "off",
-    async fetch(input, init = {}) {
-      const { pieces, headers, signal } = init as { pieces?: Pieces; headers: Headers; signal: AbortSignal };
-      const reply = pieces
-        ? await sendDirectly(new URL(String(input)), Object.fromEntries(headers), pieces, signal)
-        : replyOf(await (send ?? fetch)(input, init));
-      const blank = new Response();
-      replies.set(blank, reply);
+    async fetch(input, given) {
+      const { send, ...init } = given as RequestInit & { send: Send };
+      await send(String(input), init);
       return blank;
     },
   });

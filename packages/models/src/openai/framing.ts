@@ -8,6 +8,8 @@ import { Fault } from "../remote/fault.ts";
 
 export type Sink = {
   payload(payload: Json, event?: string): void;
+  /** More has arrived of a payload that is not yet whole. */
+  progress(): void;
   /** The body says that nothing follows. */
   done(): void;
 };
@@ -20,28 +22,30 @@ export type Framing = {
 
 const KEEP_ALIVE = /^(:.*|null|["[]?[\w .-]{0,20}\b(ping|pong|keep.?alive|heartbeat|processing)[.\]"]*|)$/is;
 const MAX_DEPTH = 256;
+/** A shorter text cannot nest that deep. */
+const SHALLOW_CHARACTERS = 2 * MAX_DEPTH;
 /** Up to this size, a JSON body is tried each time it could be whole, in case its connection stays open. */
 const EAGER_CHARACTERS = 2 ** 20;
 
-export function framingFor(start: string, sink: Sink, progress: () => void): Framing {
-  return /^[{["<]/.test(start) ? document(sink, progress) : events(sink);
+export function framingFor(start: string, sink: Sink): Framing {
+  return /^[{["<]/.test(start) ? document(sink) : events(sink);
 }
 
-function document(sink: Sink, progress: () => void): Framing {
+function document(sink: Sink): Framing {
   let body = "";
   const deliver = (): boolean => {
     const value = parseExactly(body);
     // A proxy may encode the body a second time.
     const payloads = recordsOf(typeof value === "string" ? parseExactly(value) : value);
     if (value === undefined || payloads.some(isStreamEvent)) return false;
-    for (const payload of payloads) emit(sink, payload);
+    for (const payload of payloads) (body.length < SHALLOW_CHARACTERS ? pass : emit)(sink, payload);
     sink.done();
     return true;
   };
   return {
     feed(text) {
       body += text;
-      if (text.trim()) progress();
+      if (text.trim()) sink.progress();
       if (body.length < EAGER_CHARACTERS && text.trimEnd().endsWith("}")) deliver();
     },
     flush() {
@@ -73,7 +77,7 @@ function events(sink: Sink): Framing {
 
   function take(data: string, event?: string): void {
     // Nearly every event is one small object, which needs none of the care below.
-    const small = !event && data.startsWith("{") && data.length < 2 * MAX_DEPTH ? parseExactly(data) : undefined;
+    const small = !event && data.startsWith("{") && data.length < SHALLOW_CHARACTERS ? parseExactly(data) : undefined;
     hasEvents = true;
     if (isRecord(small)) {
       pass(sink, small);

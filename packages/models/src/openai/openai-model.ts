@@ -1,5 +1,5 @@
 import type { Model, ModelRequest } from "#core";
-import type { Json } from "../loose.ts";
+import { fieldsWhere, type Json } from "../loose.ts";
 import type { Attempt } from "../remote/attempt.ts";
 import { Fault } from "../remote/fault.ts";
 import { DEFAULT_MAX_REPLY_BYTES } from "../remote/options.ts";
@@ -37,23 +37,22 @@ const SETTINGS = [
 export function openaiModel(api: Api, options: OpenAIChatOptions): Model {
   const endpoint = openEndpoint(options);
   const { model, stream = true, maxReplyBytes = DEFAULT_MAX_REPLY_BYTES } = options;
+  const encoding = { ...options, stream };
   const refused = new Set<string>();
 
   async function send(request: ModelRequest, attempt: Attempt): Promise<RemoteReply> {
-    const fields = {
-      model,
-      ...api.encode(request, { ...options, stream }, endpoint.isOpenAI),
-      stream,
-      ...options.body,
-    };
-    const body = Object.fromEntries(
-      Object.entries(fields).filter(([key, value]) => value != null && !refused.has(key)),
+    const fields: Json = Object.assign(
+      { model },
+      api.encode(request, encoding, endpoint.isOpenAI),
+      { stream },
+      options.body,
     );
+    const body = fieldsWhere(fields, (key) => fields[key] != null && !refused.has(key));
     try {
-      const response = await attempt.wait(() => endpoint.post(api.path, body, attempt.signal));
+      const response = await attempt.wait(() => endpoint.post(api.path, body, attempt));
       return await readBody(response, api.decoder(request, attempt.onText), attempt, maxReplyBytes);
     } catch (error) {
-      if (!(error instanceof Fault) || error.code !== "badRequest" || attempt.signal.aborted) throw error;
+      if (!(error instanceof Fault) || error.code !== "badRequest" || attempt.stopped) throw error;
       const [field] =
         Object.entries(DISPENSABLE).find(
           ([key, words]) => key in body && !options.body?.[key] && words.test(error.message),

@@ -36,12 +36,16 @@ export async function readBody(
 }
 
 async function readReply(reply: Reply, decoder: Decoder, attempt: Attempt, maxBytes: number): Promise<RemoteReply> {
-  const utf8 = new TextDecoder("utf-8", { fatal: true });
+  const decode = utf8Reader();
   let isMarked = false;
+  let hasGrown = false;
   const isOver = (): boolean => isMarked || decoder.state === "closed";
   const sink = {
     payload(payload: Json, event?: string): void {
-      if (!isOver() && decoder.take(payload, event)) attempt.progress(decoder.state === "open" ? undefined : GRACE_MS);
+      if (!isOver() && decoder.take(payload, event)) hasGrown = true;
+    },
+    progress(): void {
+      hasGrown = true;
     },
     done(): void {
       isMarked = true;
@@ -67,14 +71,16 @@ async function readReply(reply: Reply, decoder: Decoder, attempt: Attempt, maxBy
     }
     size += chunk.length;
     if (size > maxBytes) throw tooLarge(maxBytes);
-    let text = decode(utf8, chunk);
+    let text = decode(chunk);
     if (!framing) {
       // Keep-alive comments come before plain replies too, so they say nothing of the framing.
       text = (isInComment ? `:${text}` : text).replace(/\s*:[^\r\n]*[\r\n]/gy, "").trimStart();
       isInComment = text.startsWith(":");
-      if (text && !isInComment) framing = framingFor(text, sink, attempt.progress);
+      if (text && !isInComment) framing = framingFor(text, sink);
     }
+    hasGrown = false;
     guarded(() => framing?.feed(text));
+    if (hasGrown && !isOver()) attempt.progress(decoder.state === "open" ? undefined : GRACE_MS);
   }
 
   try {
@@ -92,18 +98,26 @@ async function next(reply: Reply, attempt: Attempt): Promise<Uint8Array | Fault 
   try {
     return await attempt.wait(reply.read);
   } catch (error) {
-    if (!attempt.signal.aborted) return readDisconnection("the connection closed before the reply was complete", error);
-    if (attempt.signal.reason instanceof Fault) return attempt.signal.reason;
-    throw attempt.signal.reason;
+    if (!attempt.stopped) return readDisconnection("the connection closed before the reply was complete", error);
+    if (attempt.stopped.reason instanceof Fault) return attempt.stopped.reason;
+    throw attempt.stopped.reason;
   }
 }
 
-function decode(utf8: InstanceType<typeof TextDecoder>, bytes: Uint8Array): string {
-  try {
-    return utf8.decode(bytes, { stream: true });
-  } catch {
-    throw new Fault("badReply", "the reply is corrupt: it holds invalid UTF-8");
-  }
+const STRICT = { fatal: true, ignoreBOM: true };
+const wholeText = new TextDecoder("utf-8", STRICT);
+
+/** A streaming decoder is several times slower, so one is made only once a chunk may end within a character. */
+function utf8Reader(): (bytes: Uint8Array) => string {
+  let streaming: typeof wholeText | undefined;
+  return (bytes) => {
+    if ((bytes.at(-1) ?? 0) >= 0x80) streaming ??= new TextDecoder("utf-8", STRICT);
+    try {
+      return streaming ? streaming.decode(bytes, { stream: true }) : wholeText.decode(bytes);
+    } catch {
+      throw new Fault("badReply", "the reply is corrupt: it holds invalid UTF-8");
+    }
+  };
 }
 
 /** The status stands even if the body of a refusal is cut, stalls or never ends. */

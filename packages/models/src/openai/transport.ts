@@ -1,8 +1,8 @@
 // Sends a request. On plain Node that is done with node:http, which costs a fraction of what fetch does.
-import { type ClientRequest, request as httpRequest, type IncomingMessage } from "node:http";
-import { pipeline, type Readable } from "node:stream";
+import type { ClientRequest, IncomingMessage, RequestOptions } from "node:http";
+import type { Readable } from "node:stream";
 import type { Json } from "../loose.ts";
-import type { Pieces } from "./bytes.ts";
+import type { Attempt } from "../remote/attempt.ts";
 
 /** The little that is needed of a response. */
 export type Reply = {
@@ -55,22 +55,36 @@ function isNodesAgent({
 /** As long as fetch waits. A host that drops packets would otherwise hold each attempt for minutes. */
 const CONNECT_SECONDS = 10;
 const MAX_REDIRECTS = 5;
+/** Below this, to copy the pieces of a body into one costs less than to write each. */
+const SMALL_BODY = 2 ** 15;
+
+type Requester = { request(options: RequestOptions, onReply: (incoming: IncomingMessage) => void): ClientRequest };
+/** Loaded on first use, since to import node:http is to load all of fetch too. */
+let http: Requester | undefined;
+let https: Requester | undefined;
 
 export async function sendDirectly(
   url: URL,
-  headers: Record<string, string>,
-  body: Pieces,
-  signal: AbortSignal,
+  given: Iterable<[string, string]>,
+  body: Buffer[],
+  attempt: Attempt,
   hops = 0,
 ): Promise<Reply> {
-  const request = url.protocol === "https:" ? (await import("node:https")).request : httpRequest;
-  const length = body.reduce((sum, piece) => sum + Buffer.byteLength(piece), 0);
-  signal.throwIfAborted();
+  if (url.protocol === "https:") https ??= await import("node:https");
+  else http ??= await import("node:http");
+  const { request } = (url.protocol === "https:" ? https : http) as Requester;
+  const length = body.reduce((sum, piece) => sum + piece.length, 0);
+  const headers: Record<string, string | number> = { "content-type": "application/json" };
+  for (const [name, value] of given) headers[name] = value;
+  headers["content-length"] = length;
+  if (attempt.stopped) throw attempt.stopped.reason;
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     let hasReply = false;
+    let isClosed = false;
+    // Given a URL, Node would copy each of its parts several times over.
+    const { protocol, hostname, port, pathname, search } = url;
     const outgoing = request(
-      url,
-      { method: "POST", headers: { "content-type": "application/json", ...headers, "content-length": length } },
+      { protocol, host: hostname.replace(/^\[|\]$/g, ""), port, path: pathname + search, method: "POST", headers },
       (incoming) => {
         // A server that answers early may never read the rest.
         incoming.on("end", () => outgoing.writableFinished || outgoing.destroy());
@@ -79,15 +93,14 @@ export async function sendDirectly(
       },
     ).on("error", reject);
     // With no error, which could reach the socket after the agent has taken its listeners off, and go uncaught.
-    const abort = () => outgoing.destroy();
-    signal.addEventListener("abort", abort);
+    attempt.onStop(() => isClosed || outgoing.destroy());
     outgoing.on("close", () => {
       // The socket may now serve another request, which an abort must leave alone.
-      signal.removeEventListener("abort", abort);
+      isClosed = true;
       if (!hasReply) reject(new Error("it closed with no reply"));
     });
     limitConnecting(outgoing);
-    for (const piece of body) outgoing.write(piece);
+    for (const piece of length < SMALL_BODY ? [Buffer.concat(body, length)] : body) outgoing.write(piece);
     outgoing.end();
   });
 
@@ -100,7 +113,7 @@ export async function sendDirectly(
     response.destroy();
     const target = new URL(location, url);
     // Any header may hold a key, so another origin gets none of them.
-    return sendDirectly(target, target.origin === url.origin ? headers : {}, body, signal, hops + 1);
+    return sendDirectly(target, target.origin === url.origin ? given : [], body, attempt, hops + 1);
   }
   const encoding = response.headers["content-encoding"]?.toLowerCase() ?? "";
   const stream = /^((x-)?gzip|deflate|br)$/.test(encoding) ? await decompressed(response, encoding) : response;
@@ -127,7 +140,7 @@ function limitConnecting(outgoing: ClientRequest): void {
 
 /** None is asked for, but some proxies compress regardless. */
 async function decompressed(response: IncomingMessage, encoding: string): Promise<Readable> {
-  const zlib = await import("node:zlib");
+  const [zlib, { pipeline }] = await Promise.all([import("node:zlib"), import("node:stream")]);
   return pipeline(response, encoding === "br" ? zlib.createBrotliDecompress() : zlib.createUnzip(), () => {});
 }
 
@@ -135,7 +148,11 @@ async function decompressed(response: IncomingMessage, encoding: string): Promis
 function readerOf(stream: Readable): Reply["read"] {
   const chunks: Uint8Array[] = [];
   let ending: { error?: unknown } | undefined;
-  let wake = () => {};
+  let waiting: (() => void) | undefined;
+  const wake = () => {
+    waiting?.();
+    waiting = undefined;
+  };
   const end = (error?: unknown) => {
     ending ??= { error };
     wake();
@@ -150,7 +167,7 @@ function readerOf(stream: Readable): Reply["read"] {
   return async () => {
     if (chunks.length === 0 && !ending)
       await new Promise<void>((resolve) => {
-        wake = resolve;
+        waiting = resolve;
       });
     if (chunks.length > 0) return chunks.length === 1 ? chunks.pop() : Buffer.concat(chunks.splice(0));
     if (ending?.error) throw ending.error;

@@ -47,11 +47,13 @@ export function sameArguments(one: string, other: string): boolean {
 const READINGS: ((pieces: string[]) => string | undefined)[] = [unwrapped, asSent, withoutRepeats, lastSnapshot];
 
 export function joinArguments(pieces: string[]): string {
+  const joined = pieces.join("");
+  if (isWhole(joined)) return joined;
   for (const read of READINGS) {
     const text = read(pieces);
     if (text !== undefined) return text;
   }
-  return pieces.join("");
+  return joined;
 }
 
 /** What a server's parser leaves around a whole object. */

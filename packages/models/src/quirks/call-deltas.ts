@@ -12,19 +12,24 @@ const CALL_FIELDS = ["index", "id", "type", "function", "name", "arguments", "pa
 
 /** The calls of a message that came in one piece. */
 export function wholeCalls(calls: Json[]): WireCall[] {
-  return realCalls(calls.map(readWireCall).map((call) => ({ ...call, args: joinArguments([call.args]) })));
+  return realCalls(
+    calls.map(readWireCall).map(({ id, name, args, extra }) => ({ id, name, args: joinArguments([args]), extra })),
+  );
 }
+
+const argumentsIn = (part: Json): unknown => part.arguments ?? part.parameters ?? part.args ?? part.input;
 
 function readWireCall(call: Json): Piece {
   const inner = recordOf(call.function);
-  const given = [inner, call].flatMap((part) => [part.arguments, part.parameters, part.args, part.input]);
+  const extra = fieldsBeyond(CALL_FIELDS, call);
   const innerExtra = fieldsBeyond(CALL_FIELDS, inner);
+  if (!isBlank(innerExtra)) extra.function = innerExtra;
   return {
     index: numberOf(call.index),
     id: typeof call.id === "number" ? String(call.id) : stringOf(call.id).trim(),
     name: stringOf(inner.name ?? call.name),
-    args: argumentText(given.find((value) => value != null)),
-    extra: { ...fieldsBeyond(CALL_FIELDS, call), ...(!isBlank(innerExtra) && { function: innerExtra }) },
+    args: argumentText(argumentsIn(inner) ?? argumentsIn(call)),
+    extra,
   };
 }
 
@@ -47,10 +52,10 @@ const isEncodedWhole = ({ args }: Piece): boolean => /^("\{.*\}"|null|\[\])$/s.t
 
 export class CallDeltas {
   readonly #drafts: Draft[] = [];
-  readonly #offered: string[];
+  readonly #tools: readonly ToolDefinition[];
 
   constructor(tools: readonly ToolDefinition[]) {
-    this.#offered = tools.map(({ name }) => name);
+    this.#tools = tools;
   }
 
   /** Takes the deltas of one chunk, and returns whether they held anything new. */
@@ -132,11 +137,12 @@ export class CallDeltas {
   /** The name once `more` is added, or undefined if `more` is the name of another call. */
   #grownName({ name, pieces }: Draft, more: string): string | undefined {
     if (!name || !more || more === name) return name || more;
-    const isBegun = (start: string): boolean => this.#offered.some((offered) => offered.startsWith(start));
+    const offered = this.#tools.map((tool) => tool.name);
+    const isBegun = (start: string): boolean => offered.some((whole) => whole.startsWith(start));
     if (pieces.length === 0 && isBegun(name + more)) return name + more;
-    if (pieces.length > 0 || this.#offered.includes(name)) return undefined;
+    if (pieces.length > 0 || offered.includes(name)) return undefined;
     if (more.startsWith(name)) return more;
-    return this.#offered.includes(more) ? undefined : name + more;
+    return offered.includes(more) ? undefined : name + more;
   }
 }
 

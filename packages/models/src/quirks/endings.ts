@@ -19,8 +19,11 @@ const BAD_ENDINGS: [RegExp, ModelErrorCode, string][] = [
   ],
 ];
 
+const USUAL_ENDINGS = ["", "stop", "tool_calls"];
+
 export function badEnding(reason: string, refusal = ""): Fault | undefined {
   if (refusal) return new Fault("filtered", `the model refused: ${refusal}`, { providerCode: "refusal" });
+  if (USUAL_ENDINGS.includes(reason)) return undefined;
   const [, code, meaning] = BAD_ENDINGS.find(([pattern]) => pattern.test(reason)) ?? [];
   return code && new Fault(code, `${meaning} (finish reason "${reason}")`, { providerCode: reason });
 }

@@ -11,9 +11,9 @@ const WRAPPINGS: [RegExp, string][] = [
 
 /** The offered tool that `name` plainly stands for. Any other name is left for the chat to refuse. */
 export function mendName(name: string, tools: readonly ToolDefinition[]): string {
-  if (name.length > 4096) return name;
+  if (name.length > 4096 || tools.some((tool) => tool.name === name)) return name;
   let bare = name;
-  for (const [wrapping, replacement] of [[/^/, ""] as const, ...WRAPPINGS]) {
+  for (const [wrapping, replacement] of WRAPPINGS) {
     bare = bare.replace(wrapping, replacement);
     if (tools.some((tool) => tool.name === bare)) return bare;
   }

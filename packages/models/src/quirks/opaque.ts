@@ -1,6 +1,6 @@
 // Reasoning and signatures, which a provider wants back just as it sent them.
 import { isRecord } from "#core";
-import { isBlank, type Json } from "../loose.ts";
+import { fieldsWhere, isBlank, type Json } from "../loose.ts";
 
 /** Not every unknown field may go back: servers refuse fields of their own replies, such as `annotations`. */
 const MESSAGE_FIELDS = /reason(?!$)|think|thought|signature|encrypted|opaque|extra_content|provider_specific/i;
@@ -9,13 +9,11 @@ const GROWING = /^(text|summary|content|thinking|thought|reasoning(_content|_tex
 const SECRET_PIECES = /signature|encrypted|opaque/i;
 
 export function opaqueFieldsOf(message: Json): Json {
-  return Object.fromEntries(
-    Object.entries(message).filter(([key, value]) => MESSAGE_FIELDS.test(key) && value != null),
-  );
+  return fieldsWhere(message, (key) => message[key] != null && MESSAGE_FIELDS.test(key));
 }
 
 export function fieldsBeyond(known: string[], object: Json): Json {
-  return Object.fromEntries(Object.entries(object).filter(([key, value]) => !known.includes(key) && !isBlank(value)));
+  return fieldsWhere(object, (key) => !known.includes(key) && !isBlank(object[key]));
 }
 
 /** Adds one delta's fields to what came before. */

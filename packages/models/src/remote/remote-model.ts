@@ -70,7 +70,7 @@ export function remoteModel(provider: Provider, options: RemoteOptions): Model {
       try {
         const toolChoice = toolChoiceFor(request, options.toolChoice);
         return await runAttempt({ signal: run.signal, onText }, timeoutMs, (attempt) =>
-          provider.send({ ...request, toolChoice }, attempt),
+          provider.send(toolChoice === request.toolChoice ? request : { ...request, toolChoice }, attempt),
         );
       } catch (fault) {
         run.signal.throwIfAborted();
@@ -94,9 +94,13 @@ export function remoteModel(provider: Provider, options: RemoteOptions): Model {
     priced: price !== undefined,
     async generate(request, run) {
       // A request keeps its place while it waits to retry, so a provider that is struggling gets fewer, not more.
-      const { usage, toolCalls, ...reply } = await inTurn(run.signal, () => sendWithRetries(request, run));
-      const calls = toolCalls?.map((call) => ({ ...call, name: mendName(call.name, request.tools) }));
-      return { ...reply, ...(calls?.length && { toolCalls: calls }), ...(usage && { usage: withCost(usage, price) }) };
+      const { content, toolCalls, providerData, usage } = await inTurn(run.signal, () => sendWithRetries(request, run));
+      const reply: ModelReply = { content };
+      if (providerData !== undefined) reply.providerData = providerData;
+      if (toolCalls?.length)
+        reply.toolCalls = toolCalls.map((call) => ({ ...call, name: mendName(call.name, request.tools) }));
+      if (usage) reply.usage = withCost(usage, price);
+      return reply;
     },
   };
 }
@@ -107,8 +111,11 @@ function waitBefore(retry: number, askedMs: number): number {
   return Math.ceil(Math.max(askedMs, half) + Math.random() * half);
 }
 
-function withCost({ totalTokens = 0, ...usage }: Usage, price: RemoteOptions["price"]): ModelReply["usage"] {
-  if (!price) return usage;
-  const billedOutput = Math.max(usage.outputTokens, totalTokens - usage.inputTokens);
-  return { ...usage, cost: (usage.inputTokens * price[0] + billedOutput * price[1]) / 1000 };
+function withCost(
+  { inputTokens, outputTokens, totalTokens = 0 }: Usage,
+  price: RemoteOptions["price"],
+): ModelReply["usage"] {
+  if (!price) return { inputTokens, outputTokens };
+  const billedOutput = Math.max(outputTokens, totalTokens - inputTokens);
+  return { inputTokens, outputTokens, cost: (inputTokens * price[0] + billedOutput * price[1]) / 1000 };
 }
