@@ -2,7 +2,6 @@
 import { mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { median, round } from "./lib/measure.mjs";
 import {
   ConversableAgent,
   fileStore,
@@ -13,10 +12,12 @@ import {
   Type,
   tool,
 } from "./lib/product.mjs";
+import { median, round } from "./lib/stats.mjs";
 
 const RUNS = 5;
 const STEPS_A_REQUEST = 4;
 
+/** @type {import("./lib/product.mjs").Model} */
 const model = {
   id: "counter",
   generate: async ({ messages }) => ({
@@ -34,8 +35,10 @@ const next = tool({
 const caller = new ConversableAgent({ name: "caller", model, maxConsecutiveAutoReply: Infinity });
 const executor = new ConversableAgent({ name: "executor", maxConsecutiveAutoReply: Infinity });
 registerFunction(next, { caller, executor });
+/** @param {Partial<import("./lib/product.mjs").ChatOptions> & import("./lib/product.mjs").RunOptions} options */
 const chat = (options) => executor.initiateChat(caller, { message: "Count.", silent: true, ...options });
 
+/** @param {() => PromiseLike<unknown>} work */
 async function medianMs(work) {
   const times = [];
   for (let run = 0; run < RUNS; run++) {
@@ -65,6 +68,7 @@ for (const messages of [5000, 50_000]) {
   console.log(`a pair, ${messages} messages: ${await medianMs(() => chat({ maxTurns: messages / 2 }))} ms`);
 }
 
+/** @type {import("./lib/product.mjs").Model} */
 const talker = { id: "talker", generate: async ({ messages }) => ({ content: `Message ${messages.length}.` }) };
 const agents = Array.from({ length: 20 }, (_, at) => new ConversableAgent({ name: `agent${at}`, model: talker }));
 for (const maxRound of [200, 2000]) {
@@ -77,6 +81,6 @@ for (const maxRound of [200, 2000]) {
 for (let finished = 1; finished <= 100_000; finished++) {
   await chat({ maxTurns: 2 });
   if (finished !== 10_000 && finished !== 100_000) continue;
-  globalThis.gc();
+  /** @type {NodeJS.GCFunction} */ (globalThis.gc)();
   console.log(`heap after ${finished} finished chats: ${round(process.memoryUsage().heapUsed / 1e6)} MB`);
 }

@@ -1,7 +1,9 @@
-// `script` tells the server what to play; `warmup` and `chats` are counts, the same for every contender.
-// `per` names the unit that CPU time is divided by. `quick` overrides fields under --quick.
+/** @import { Workload } from "./lib/types.ts" */
+
 const short = { rounds: 5, calls: 6, tool: "calculator" };
+/** @param {number} rounds */
 const long = (rounds) => ({ rounds, calls: rounds - 1, tool: "lookup" });
+/** @type {(chats: number) => Workload} */
 const crowd = (chats) => ({
   script: { rounds: 2, calls: 1, tool: "calculator", latency: 200 },
   warmup: 5,
@@ -12,6 +14,7 @@ const crowd = (chats) => ({
   quick: { chats: chats / 10 },
 });
 
+/** @type {Record<string, Workload>} */
 export const workloads = {
   short: { script: short, warmup: 20, chats: 40, per: "round", quick: { warmup: 10, chats: 20 } },
   // The same chat once the JIT has settled. Slow for the heavy peers, so it runs only when named.
@@ -58,7 +61,9 @@ export const workloads = {
   cold: { script: short, warmup: 0, chats: 1, cold: true, per: "chat" },
 };
 
-export function resolveWorkload(name, quick) {
-  if (!workloads[name]) throw new Error(`Unknown workload ${name}. Known: ${Object.keys(workloads).join(", ")}`);
-  return { toolCount: 2, stream: false, ...workloads[name], ...(quick && workloads[name].quick) };
+/** @param {string} name */
+export function resolveWorkload(name, quick = false) {
+  const workload = workloads[name];
+  if (!workload) throw new Error(`Unknown workload ${name}. Known: ${Object.keys(workloads).join(", ")}`);
+  return { toolCount: 2, stream: false, ...workload, ...(quick && workload.quick) };
 }

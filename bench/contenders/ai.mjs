@@ -3,6 +3,7 @@ import { generateText, isStepCount, streamText, tool } from "ai";
 import { z } from "zod";
 import { API_KEY, MODEL, makeTools, SYSTEM } from "../lib/tools.mjs";
 
+/** @type {import("../lib/types.ts").Setup} */
 export async function setup({ baseURL, stream, toolCount, maxRounds, onTextDelta }) {
   const { tools, takeRuns } = makeTools(toolCount);
   const options = {

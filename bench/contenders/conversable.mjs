@@ -1,6 +1,7 @@
 import { ConversableAgent, openaiChat, registerFunction, tool } from "../lib/product.mjs";
 import { API_KEY, MODEL, makeTools, SYSTEM } from "../lib/tools.mjs";
 
+/** @type {import("../lib/types.ts").Setup} */
 export async function setup({ baseURL, stream, toolCount, maxRounds, onTextDelta }) {
   const { tools, takeRuns } = makeTools(toolCount);
   const limit = { maxConsecutiveAutoReply: maxRounds };

@@ -6,6 +6,7 @@ import { API_KEY } from "../lib/tools.mjs";
 // Not `import`: on Node 24 that also loads the whole built-in fetch stack.
 const { Agent, request } = process.getBuiltinModule("node:http");
 
+/** @type {import("../lib/types.ts").Setup} */
 export async function setup(options) {
   const { hostname, port, pathname } = new URL(`${options.baseURL}/chat/completions`);
   const target = {

@@ -3,6 +3,7 @@ import { createAgent, tool } from "langchain";
 import { z } from "zod";
 import { API_KEY, MODEL, makeTools, SYSTEM } from "../lib/tools.mjs";
 
+/** @type {import("../lib/types.ts").Setup} */
 export async function setup({ baseURL, stream, toolCount, maxRounds, onTextDelta }) {
   const { tools, takeRuns } = makeTools(toolCount);
   const agent = createAgent({
@@ -14,7 +15,7 @@ export async function setup({ baseURL, stream, toolCount, maxRounds, onTextDelta
   return async (prompt) => {
     const input = { messages: [{ role: "user", content: prompt }] };
     if (!stream)
-      return { text: (await agent.invoke(input, { recursionLimit })).messages.at(-1).text, toolRuns: takeRuns() };
+      return { text: (await agent.invoke(input, { recursionLimit })).messages.at(-1)?.text, toolRuns: takeRuns() };
     let text = "";
     for await (const [message] of await agent.stream(input, { recursionLimit, streamMode: "messages" })) {
       if (message.type !== "ai") continue;

@@ -4,6 +4,7 @@ import { createTool } from "@mastra/core/tools";
 import { z } from "zod";
 import { API_KEY, MODEL, makeTools, SYSTEM } from "../lib/tools.mjs";
 
+/** @type {import("../lib/types.ts").Setup} */
 export async function setup({ baseURL, stream, toolCount, maxRounds, onTextDelta }) {
   const { tools, takeRuns } = makeTools(toolCount);
   const agent = new Agent({

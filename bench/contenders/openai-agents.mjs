@@ -3,6 +3,7 @@ import OpenAI from "openai";
 import { z } from "zod";
 import { API_KEY, MODEL, makeTools, SYSTEM } from "../lib/tools.mjs";
 
+/** @type {import("../lib/types.ts").Setup} */
 export async function setup({ baseURL, stream, toolCount, maxRounds, onTextDelta }) {
   setTracingDisabled(true);
   const { tools, takeRuns } = makeTools(toolCount);
@@ -14,11 +15,11 @@ export async function setup({ baseURL, stream, toolCount, maxRounds, onTextDelta
   });
   const runner = new Runner({ tracingDisabled: true });
   return async (prompt) => {
+    if (!stream)
+      return { text: (await runner.run(agent, prompt, { maxTurns: maxRounds })).finalOutput, toolRuns: takeRuns() };
     const result = await runner.run(agent, prompt, { maxTurns: maxRounds, stream });
-    if (stream) {
-      for await (const delta of result.toTextStream()) onTextDelta(delta);
-      await result.completed;
-    }
+    for await (const delta of result.toTextStream()) onTextDelta(delta);
+    await result.completed;
     return { text: result.finalOutput, toolRuns: takeRuns() };
   };
 }

@@ -1,13 +1,19 @@
 // The hand-written loop behind the floor. It validates nothing and emits no events.
 import { MODEL, makeTools, SYSTEM } from "./tools.mjs";
 
-/** A history of bytes: each message is serialised once. A body is valid until the next push. */
+/** @import { Play, Settings, WireCall, WireChunk, WireMessage } from "./types.ts" */
+
+/**
+ * A history of bytes: each message is serialised once. A body is valid until the next push.
+ * @param {object} head
+ */
 export function byteHistory(head) {
   const prefix = Buffer.from(`${JSON.stringify(head).slice(0, -1)},"messages":[`);
   return () => {
     let bytes = prefix;
     let length = prefix.length;
     return {
+      /** @param {object} message */
       push(message) {
         const json = (length > prefix.length ? "," : "") + JSON.stringify(message);
         const needed = length + Buffer.byteLength(json) + 2;
@@ -23,9 +29,14 @@ export function byteHistory(head) {
   };
 }
 
-/** Folds stream chunks into one assistant message. */
+/**
+ * Folds stream chunks into one assistant message.
+ * @param {Settings["onTextDelta"]} onTextDelta
+ */
 export function assembler(onTextDelta) {
+  /** @type {WireMessage} */
   const message = { role: "assistant", content: null };
+  /** @param {WireChunk} chunk */
   function add(chunk) {
     const delta = chunk.choices[0]?.delta;
     if (delta?.content) {
@@ -41,7 +52,12 @@ export function assembler(onTextDelta) {
   return { message, add };
 }
 
-/** `complete(body)` sends one request and resolves to the assistant message. */
+/**
+ * @param {Settings} settings
+ * @param {typeof byteHistory} history
+ * @param {(body: Buffer) => Promise<WireMessage>} complete Sends one request.
+ * @returns {Play}
+ */
 export function handLoop({ stream, toolCount, maxRounds }, history, complete) {
   const { tools, takeRuns } = makeTools(toolCount);
   const byName = new Map(tools.map((t) => [t.name, t]));
@@ -53,10 +69,11 @@ export function handLoop({ stream, toolCount, maxRounds }, history, complete) {
     })),
     ...(stream && { stream: true, stream_options: { include_usage: true } }),
   });
+  /** @param {WireCall} call */
   const runCall = async ({ id, function: fn }) => ({
     role: "tool",
     tool_call_id: id,
-    content: await byName.get(fn.name).run(JSON.parse(fn.arguments)),
+    content: await byName.get(fn.name)?.run(JSON.parse(fn.arguments)),
   });
   return async (prompt) => {
     const messages = newHistory();

@@ -2,17 +2,23 @@
 import { createParser } from "eventsource-parser";
 import { assembler } from "./loop.mjs";
 
+/** @import { Settings, WireMessage } from "./types.ts" */
+/** @import { Readable } from "node:stream" */
+
+/** @param {Settings["onTextDelta"]} onTextDelta */
 function sseReader(onTextDelta) {
   const { message, add } = assembler(onTextDelta);
   const { feed } = createParser({ onEvent: ({ data }) => data === "[DONE]" || add(JSON.parse(data)) });
   return { message, feed };
 }
 
+/** @type {(readable: Readable, onText: (text: string) => void) => Promise<void>} */
 const drain = (readable, onText) =>
   new Promise((resolve, reject) =>
     readable.setEncoding("utf8").on("data", onText).on("end", resolve).on("error", reject),
   );
 
+/** @type {(readable: Readable, settings: Settings) => Promise<WireMessage>} */
 export async function readNode(readable, { stream, onTextDelta }) {
   if (stream) {
     const { message, feed } = sseReader(onTextDelta);

@@ -1,8 +1,10 @@
 // The same tools for every contender: a JSON Schema for hand loops, a zod schema for the peers.
+/** @type {Record<"add" | "sub" | "mul" | "div", (a: number, b: number) => number>} */
 const OPS = { add: (a, b) => a + b, sub: (a, b) => a - b, mul: (a, b) => a * b, div: (a, b) => a / b };
 const FILLER = "The quick brown fox jumps over the lazy dog.\n".repeat(23);
+/** @param {Record<string, object>} properties */
 const object = (properties) => ({
-  type: "object",
+  type: /** @type {const} */ ("object"),
   properties,
   required: Object.keys(properties),
   additionalProperties: false,
@@ -11,16 +13,23 @@ const object = (properties) => ({
 export const SYSTEM = "You are a helpful assistant. Use the tools.";
 export const MODEL = "gpt-4o-mini";
 export const API_KEY = "bench";
+/** @param {{ a: number, b: number, op: keyof typeof OPS }} args */
 export const calculate = ({ a, b, op }) => String(OPS[op](a, b));
+/** @param {{ key: string }} args */
 export const lookup = ({ key }) => `${key}: ${FILLER}`.slice(0, 1023).concat(".");
 
-/** Tool runs are counted in one shared counter, so that no contender pays for per-chat context plumbing. */
+/**
+ * Tool runs are counted in one shared counter, so that no contender pays for per-chat context plumbing.
+ * @param {number} toolCount
+ */
 export function makeTools(toolCount) {
   let runs = 0;
+  /** @type {<Args>(fn: (args: Args) => string) => (args: Args) => Promise<string>} */
   const counted = (fn) => async (args) => {
     runs++;
     return fn(args);
   };
+  /** @type {import("./types.ts").ToolSpec[]} */
   const tools = [
     {
       name: "calculator",

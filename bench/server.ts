@@ -1,18 +1,25 @@
 // A stateless, scripted chat-completions server. Prints its base URL, and exits when stdin closes.
 // Tool rounds only scan the body for the last call id. The last round parses and checks the whole history.
-import { createServer } from "node:http";
+import { createServer, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { answerParts, fromRequest } from "./lib/script.mjs";
 import { calculate, lookup } from "./lib/tools.mjs";
+import type { Script, WireCall } from "./lib/types.ts";
+
+type Reply = { calls?: WireCall[]; parts?: string[]; finish: string };
+type Sent = { role: string; tool_call_id: string; content: string | { text: string }[] };
 
 const usage = { prompt_tokens: 100, completion_tokens: 20, total_tokens: 120 };
-const argsOf = (tool, n) => (tool === "lookup" ? { key: `doc${n}` } : { a: n, b: 7, op: "mul" });
-const resultOf = (tool, n) => (tool === "lookup" ? lookup : calculate)(argsOf(tool, n));
+const sumOf = (n: number) => ({ a: n, b: 7, op: "mul" as const });
+const keyOf = (n: number) => ({ key: `doc${n}` });
+const argsOf = (tool: string, n: number) => (tool === "lookup" ? keyOf(n) : sumOf(n));
+const resultOf = (tool: string, n: number) => (tool === "lookup" ? lookup(keyOf(n)) : calculate(sumOf(n)));
 let replies = 0;
 
 /** Spreads `calls` over all rounds but the last: 6 calls in 5 rounds are 2, 1, 2, 1. */
-function toolCalls({ rounds, calls, tool }, round) {
-  const edge = (r) => Math.ceil((r * calls) / (rounds - 1));
+function toolCalls({ rounds, calls, tool }: Script, round: number): WireCall[] {
+  const edge = (r: number) => Math.ceil((r * calls) / (rounds - 1));
   return Array.from({ length: edge(round + 1) - edge(round) }, (_, i) => {
     const n = edge(round) + i;
     return {
@@ -23,8 +30,8 @@ function toolCalls({ rounds, calls, tool }, round) {
   });
 }
 
-function findFault(body, script) {
-  const { messages, tools = [] } = JSON.parse(body);
+function findFault(body: Buffer, script: Script): string | undefined {
+  const { messages, tools = [] }: { messages: Sent[]; tools?: unknown[] } = JSON.parse(body.toString());
   if (tools.length !== script.toolCount) return `${tools.length} tools sent`;
   const results = messages.filter((m) => m.role === "tool");
   if (results.length !== script.calls) return `${results.length} tool results sent`;
@@ -35,15 +42,15 @@ function findFault(body, script) {
   }
 }
 
-async function sendStream(res, head, { calls, parts, finish }, gap) {
+async function sendStream(res: ServerResponse, head: object, { calls, parts, finish }: Reply, gap: number) {
   const prefix = `data: ${JSON.stringify({ ...head, object: "chat.completion.chunk" }).slice(0, -1)}`;
-  const event = (delta, reason = null) =>
+  const event = (delta: object, reason: string | null = null) =>
     `${prefix},"choices":[{"index":0,"delta":${JSON.stringify(delta)},"logprobs":null,"finish_reason":${JSON.stringify(reason)}}]}\n\n`;
   res.writeHead(200, { "content-type": "text/event-stream" });
   res.write(event({ role: "assistant", content: "" }));
   calls?.forEach(({ id, type, function: { name, arguments: args } }, index) => {
     res.write(event({ tool_calls: [{ index, id, type, function: { name, arguments: "" } }] }));
-    for (const piece of args.match(/.{1,8}/g))
+    for (const piece of args.match(/.{1,8}/g) ?? [])
       res.write(event({ tool_calls: [{ index, function: { arguments: piece } }] }));
   });
   for (const content of parts ?? []) {
@@ -53,11 +60,11 @@ async function sendStream(res, head, { calls, parts, finish }, gap) {
   res.end(`${event({}, finish)}${prefix},"choices":[],"usage":${JSON.stringify(usage)}}\n\ndata: [DONE]\n\n`);
 }
 
-async function answer(body, res) {
+async function answer(body: Buffer, res: ServerResponse) {
   const script = fromRequest(body);
   const lastCall = body.lastIndexOf('"call_r');
   const round = lastCall < 0 ? 0 : parseInt(body.toString("latin1", lastCall + 7, lastCall + 16), 10) + 1;
-  let reply;
+  let reply: Reply;
   if (round < script.rounds - 1) {
     reply = { calls: toolCalls(script, round), finish: "tool_calls" };
   } else {
@@ -77,7 +84,7 @@ async function answer(body, res) {
 // Long timeouts: an overloaded client may take minutes to use a socket that it opened.
 const server = createServer({ keepAliveTimeout: 600_000, headersTimeout: 0, requestTimeout: 0 }, (req, res) => {
   if (req.url !== "/v1/chat/completions") return res.writeHead(404).end();
-  const chunks = [];
+  const chunks: Buffer[] = [];
   req.on("data", (chunk) => chunks.push(chunk));
   req.on("end", () =>
     answer(Buffer.concat(chunks), res).catch((error) => {
@@ -87,6 +94,6 @@ const server = createServer({ keepAliveTimeout: 600_000, headersTimeout: 0, requ
   );
 });
 server.listen({ host: "127.0.0.1", port: 0, backlog: 8192 }, () =>
-  console.log(`http://127.0.0.1:${server.address().port}/v1`),
+  console.log(`http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`),
 );
 process.stdin.on("end", () => process.exit()).resume();

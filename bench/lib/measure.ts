@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import type { Figures } from "./types.ts";
 
 // A child gets this environment and nothing else: no keys, no proxies, telemetry off.
 const env = {
@@ -15,25 +16,18 @@ const env = {
 };
 
 /** Runs node in a fresh process. Resolves to the JSON on its last line, or to `{ error }`. */
-export const runNode = (args, timeoutS) =>
+export const runNode = (args: string[], timeoutS: number): Promise<Figures | { error: string }> =>
   new Promise((resolve) => {
     const options = {
       cwd: new URL("..", import.meta.url),
       env,
       timeout: timeoutS * 1000,
-      killSignal: "SIGKILL",
+      killSignal: "SIGKILL" as const,
       maxBuffer: 2 ** 26,
     };
     execFile(process.execPath, args, options, (error, stdout, stderr) => {
-      if (!error) return resolve(JSON.parse(stdout.trim().split("\n").at(-1)));
+      if (!error) return resolve(JSON.parse(stdout.trim().split("\n").at(-1) ?? ""));
       const reason = stderr.match(/^.*(Error|ERROR)(?: \[\w+\])?: .*$/m)?.[0] ?? stderr.slice(-300);
       resolve({ error: error.killed ? `over ${timeoutS} s` : reason.slice(0, 300) });
     });
   });
-
-export function median(values) {
-  const sorted = values.toSorted((a, b) => a - b);
-  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
-}
-
-export const round = (value) => Number(value.toPrecision(3));

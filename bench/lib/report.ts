@@ -1,16 +1,26 @@
 // Compares conversable with the cheapest peer of each workload, as a table and as a chart.
-import { round } from "./measure.mjs";
+import { round } from "./stats.mjs";
+import type { Figures } from "./types.ts";
 
-const isPeer = ({ contender, error }) => !error && !["floor", "conversable"].includes(contender);
+export type Row = Figures & { workload: string; contender: string; per: string };
+type Comparison = Pick<Row, "workload" | "per" | "cpuUs"> & {
+  peer: string;
+  peerCpuUs: number;
+  cpu: number;
+  memory: number;
+  wall: number;
+};
 
-export function compare(rows) {
+export const isPeer = (contender: string): boolean => !["floor", "conversable"].includes(contender);
+
+export function compare(rows: Row[]): Comparison[] {
   return rows
-    .filter(({ contender, error }) => contender === "conversable" && !error)
+    .filter(({ contender }) => contender === "conversable")
     .flatMap(({ workload, per, cpuUs, rssMb, wallMs }) => {
-      const peers = rows.filter((row) => row.workload === workload && isPeer(row));
+      const peers = rows.filter((row) => row.workload === workload && isPeer(row.contender));
       const [best] = peers.toSorted((a, b) => a.cpuUs - b.cpuUs);
       if (!best) return [];
-      const least = (key) => Math.min(...peers.map((peer) => peer[key]));
+      const least = (key: keyof Figures) => Math.min(...peers.map((peer) => peer[key]));
       const ratios = {
         cpu: round(best.cpuUs / cpuUs),
         memory: round(least("rssMb") / rssMb),
@@ -20,7 +30,7 @@ export function compare(rows) {
     });
 }
 
-export function chart(comparisons) {
+export function chart(comparisons: Comparison[]): string {
   const [left, width, step] = [90, 440, 28];
   const scale = width / Math.max(...comparisons.map(({ cpu }) => cpu));
   const height = 50 + step * comparisons.length;
