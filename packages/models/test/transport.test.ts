@@ -237,3 +237,15 @@ test.each([{}, { speakerNames: "text", strict: true }])(
     expect(await bodiesWith(undefined)).toEqual(await bodiesWith(fetch));
   },
 );
+
+test("an abort reaches the signal that the user's fetch was given", async () => {
+  let given: AbortSignal | undefined;
+  const send = (_, { signal }) => {
+    given = signal;
+    chat.abort();
+    return new Promise(() => {});
+  };
+  const chat = agentAt("http://127.0.0.1:8080/v1", { fetch: send }).run("Hi.");
+  await expect(chat).rejects.toMatchObject({ name: "AbortError" });
+  expect(given?.aborted).toBe(true);
+});

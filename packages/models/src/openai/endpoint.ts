@@ -50,16 +50,21 @@ export function openEndpoint(options: OpenAIOptions): Endpoint {
     async post(path, body, attempt) {
       // Retries and the timeout are ours: the client retries a spent quota, and its timeout ends with the headers.
       const request: Json = { headers: options.headers, maxRetries: 0, timeout: LONGEST_TIMER_MS };
-      const isDirect = !options.client && !options.fetch && canSendDirectly();
-      if (!isDirect) Object.assign(request, { body, signal: signalOf(attempt) });
       try {
-        if (options.client) return replyOf((await options.client.post(path, request).asResponse()) as Response);
-        const pieces = isDirect && serialiseBody(body);
+        if (options.client) {
+          const response = await options.client
+            .post(path, { ...request, body, signal: signalOf(attempt) })
+            .asResponse();
+          return replyOf(response as Response);
+        }
+        const pieces = !options.fetch && canSendDirectly() && serialiseBody(body);
+        if (!pieces) request.body = body;
         let reply: Reply | undefined;
         const send: Send = async (target, init) => {
+          if (attempt.stopped) throw attempt.stopped.reason;
           reply = pieces
             ? await sendDirectly(new URL(target), init.headers as Headers, pieces, attempt)
-            : replyOf(await (options.fetch ?? fetch)(target, init));
+            : replyOf(await (options.fetch ?? fetch)(target, { ...init, signal: signalOf(attempt) }));
         };
         request.fetchOptions = { send };
         await (await prepare()).post(path, request).asResponse();
@@ -101,7 +106,7 @@ function keyFor(url: URL, { apiKey, headers }: OpenAIOptions): string | undefine
 type Send = (url: string, init: RequestInit) => Promise<void>;
 
 async function createClient(url: URL, apiKey: string | undefined): Promise<OpenAIClient> {
-  const { OpenAI } = await import("openai/client");
+  const { OpenAI } = await import("openai");
   // The client keeps only the `error` field of a refusal, so it is always shown a blank success.
   const blank = new Response();
   return new OpenAI({
