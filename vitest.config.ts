@@ -4,11 +4,16 @@ import { defineConfig } from "vitest/config";
 const source = (path: string): string => fileURLToPath(new URL(`packages/${path}/index.ts`, import.meta.url));
 
 /** Suites that need more than a clone. `--mode live` runs the files named `*.live.test.ts`, and so on. */
-const SUITES = ["browser", "external", "live", "package"];
+const SUITES = ["browser", "cluster", "external", "live", "package"];
 
 // No test may pick up a developer's keys or endpoint. Workers and their children inherit this environment.
 for (const name of Object.keys(process.env)) {
-  if (/^(OPENAI_|AZURE_OPENAI_|ANTHROPIC_|OAI_CONFIG_LIST$|CONVERSABLE_LOG$)/.test(name)) delete process.env[name];
+  if (
+    /^(OPENAI_|AZURE_OPENAI_|ANTHROPIC_|PG[A-Z]|DATABASE_URL$|TEMPORAL_ADDRESS$|OAI_CONFIG_LIST$|CONVERSABLE_LOG$)/.test(
+      name,
+    )
+  )
+    delete process.env[name];
 }
 
 export default defineConfig(({ mode }) => {
@@ -20,6 +25,7 @@ export default defineConfig(({ mode }) => {
         { find: /^conversable$/, replacement: source("entry/src") },
         { find: /^conversable\/ai-sdk$/, replacement: source("models/src/ai-sdk") },
         { find: /^conversable\/otel$/, replacement: source("telemetry/src") },
+        { find: /^conversable\/postgres$/, replacement: source("stores/src/postgres") },
         { find: /^conversable\/(\w+)$/, replacement: source("$1/src") },
       ],
     },
@@ -28,8 +34,8 @@ export default defineConfig(({ mode }) => {
       exclude: ["**/node_modules/**", ...(isSuite ? [] : SUITES.map((suite) => `**/*.${suite}.test.ts`))],
       // The live suite downloads weights, so it alone may leave the machine.
       setupFiles: mode === "live" ? [] : ["scripts/loopback-only.mjs"],
-      // Models take all the memory, and each `npm pack` rewrites dist.
-      fileParallelism: mode !== "live" && mode !== "package",
+      // Models take all the memory, clusters all the cores, and each `npm pack` rewrites dist.
+      fileParallelism: !["cluster", "live", "package"].includes(mode),
       testTimeout: isSuite ? 600_000 : 60_000,
       hookTimeout: isSuite ? 600_000 : 60_000,
     },

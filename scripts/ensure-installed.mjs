@@ -1,4 +1,4 @@
-// Lets `npm start` and `npm test` work on a fresh clone. Arguments name optional peers to install as well:
+// Lets `npm start` and `npm test` work on a fresh clone. Arguments name optional peers, or their scope, to install too:
 // they are too large to be dev dependencies, which every install from a git URL would pull.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
@@ -19,10 +19,13 @@ if (Object.keys({ ...manifest.dependencies, ...manifest.devDependencies }).some(
 
 // The examples need the embedded model's runtime only with no endpoint set, and say so themselves if it is missing.
 const isForExamples = process.argv.includes("--unless-endpoint");
-const peers =
-  isForExamples && process.env.OPENAI_MODEL ? [] : process.argv.slice(2).filter((name) => !name.startsWith("--"));
-for (const name of peers.filter(isMissing)) {
+const wanted = isForExamples && process.env.OPENAI_MODEL ? [] : process.argv.slice(2);
+const peers = Object.keys(manifest.peerDependencies).filter((name) => !(name in manifest.devDependencies));
+const isWanted = (name) => wanted.includes(name.split("/")[0]);
+if (peers.filter(isWanted).some(isMissing)) {
+  // npm removes any unsaved package that it is not asked for again.
+  const kept = peers.filter((name) => isWanted(name) || !isMissing(name));
+  const specs = kept.map((name) => `"${name}@${manifest.peerDependencies[name]}"`).join(" ");
   // Without --save-dev, npm sees an optional peer and installs nothing.
-  if (!npm(`install --no-save --save-dev ${name}@${manifest.peerDependencies[name]}`) && !isForExamples)
-    process.exit(1);
+  if (!npm(`install --no-save --save-dev ${specs}`) && !isForExamples) process.exit(1);
 }

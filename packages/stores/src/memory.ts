@@ -6,7 +6,8 @@ export function memoryStore(): Store {
   // Kept as text, so that nobody's later change to an object can rewrite the past.
   const journals = new Map<string, string[]>();
   const held = new Set<string>();
-  const entriesOf = (chatId: string): JournalEntry[] => (journals.get(chatId) ?? []).map((line) => JSON.parse(line));
+  const entriesOf = (chatId: string, skip = 0): JournalEntry[] =>
+    (journals.get(chatId) ?? []).slice(skip).map((line) => JSON.parse(line));
 
   return {
     async open(chatId) {
@@ -27,7 +28,7 @@ export function memoryStore(): Store {
         },
       };
     },
-    read: async (chatId) => entriesOf(chatId),
+    read: async (chatId, skip) => entriesOf(chatId, skip),
     list: async () => [...journals.keys()].sort(),
     async delete(chatId) {
       if (held.has(chatId)) throw busy(chatId);

@@ -21,6 +21,10 @@ const CHECKS: Record<string, (store: Store) => Promise<void>> = {
     await writer.close();
     assert.deepEqual(writer.entries, [note(1), note(2), note(3)]);
   },
+  async "a reader can skip the entries that it has"(store) {
+    await write(store, "a", note(1), note(2), note(3));
+    assert.deepEqual([await store.read("a", 1), await store.read("a", 3)], [[note(2), note(3)], []]);
+  },
   async "any JSON comes back the same, with its keys in order"(store) {
     const entry = note({
       z: "line\nbreak \u0000 \u2028 \ud800 곱 😀",

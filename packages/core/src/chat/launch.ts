@@ -10,6 +10,7 @@ import { BudgetKeeper } from "./budget.ts";
 import { Chat, ListenerFailure } from "./chat.ts";
 import type { Emit } from "./events.ts";
 import { endingOf, finishedResults } from "./finished.ts";
+import { hostOf, rest, takeLeave } from "./host.ts";
 import type { RunOptions } from "./options.ts";
 import { withOutput } from "./output.ts";
 import { openingOf, type Script } from "./plan.ts";
@@ -28,6 +29,7 @@ export function launch<T = ChatResult>(
   pick: (results: ChatResult[]) => T = (results) => results.at(-1) as T,
 ): Chat<T> {
   const chatId = options.chatId ?? randomUUID();
+  hostOf(options)?.admit(options);
   const print = options.silent ? undefined : transcriptPrinter(process.stdout);
   return new Chat<T>(chatId, options.signal, async (signal, announce) => {
     const tally = new Tally();
@@ -70,10 +72,12 @@ async function withJournal<T>(run: Run, source: Source, use: (journal?: Journal)
   if (!store) return use();
   const opening = typeof source === "function" ? undefined : openingOf(source);
   if (replay) return use(await Journal.open(run.chatId, await store.read(run.chatId), replay, opening));
-  const writer = await store.open(run.chatId);
+  const host = hostOf(run.options);
+  const writer = host?.writer ?? (await store.open(run.chatId));
   let journal: Journal | undefined;
   try {
     journal = await Journal.open(run.chatId, writer.entries, writer, opening);
+    if (host) journal.gate = () => takeLeave(host);
     return await use(journal);
   } finally {
     await journal?.close();
@@ -89,7 +93,7 @@ async function perform(run: Run, source: Source, tally: Tally, journal?: Journal
   const isFinished = journal?.recording.end && !journal.isReplay;
   const place = { run, depth: 0, steps: new Steps(run.signal, journal), tally };
   const results = isFinished
-    ? finishedResults(run, script, journal)
+    ? finishedResults(run.chatId, journal, run.emit)
     : // The race ends the chat at once, even if a tool or a model ignores its signal.
       await abortable(run.signal, async () => {
         const [only] = script.plans;
@@ -97,7 +101,8 @@ async function perform(run: Run, source: Source, tally: Tally, journal?: Journal
           ? playSequence(place, script.plans)
           : [await playChat(place, only)];
       });
-  if (!isFinished && !run.isHalted) await journal?.end(results.map(endingOf));
+  if (!isFinished && !run.isHalted) await journal?.end("end", results.map(endingOf));
+  if (journal) await rest(run, journal, results);
   return Promise.all(results.map((result, at) => withOutput(result, script.plans[at]?.question?.output)));
 }
 

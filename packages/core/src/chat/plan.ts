@@ -15,6 +15,18 @@ export type Plan = ChatOptions & {
 /** A whole run: the call that the user made, and its chats. */
 export type Script = { call: "initiateChat" | "initiateChats" | "run"; plans: Plan[] };
 
+/** A script as a journal's header holds it. */
+export type Opening = {
+  call: Script["call"];
+  chats: (Omit<ChatOptions, "summary"> & {
+    sender: string;
+    recipient: string;
+    summary?: ChatOptions["summary"] | "function";
+    output?: Schema;
+  })[];
+  hasNamesakes?: true;
+};
+
 export function planChat(
   from: ConversableAgent,
   to: ConversableAgent,
@@ -34,14 +46,13 @@ export function planChat(
   return { sender, recipient, message, maxTurns, history: history && [...history], summary, carryover, skipSummaries };
 }
 
-/** A script as plain data, for a journal's header. */
-export function openingOf({ call, plans }: Script): Record<string, unknown> {
+export function openingOf({ call, plans }: Script): Opening {
   const chats = plans.map(({ sender, recipient, summary, question, maxTurns, ...rest }) => ({
     sender: sender.name,
     recipient: recipient.name,
     ...rest,
     maxTurns: maxTurns === Infinity ? undefined : maxTurns,
-    summary: typeof summary === "function" ? "function" : summary,
+    summary: typeof summary === "function" ? ("function" as const) : summary,
     output: question?.output && jsonSchemaOf(question.output),
     outputRetries: question?.output && question.outputRetries,
   }));

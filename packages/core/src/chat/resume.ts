@@ -1,20 +1,12 @@
 import { type ConversableAgent, planQuestion } from "../agents/conversable-agent.ts";
 import { definitionOf } from "../agents/definition.ts";
 import type { Store } from "../journal/store.ts";
-import type { Schema } from "../schema/schema.ts";
 import { list } from "../util/options.ts";
 import type { Chat } from "./chat.ts";
 import { launch } from "./launch.ts";
-import { type ChatOptions, checkRunOptions, type RunOptions } from "./options.ts";
-import { planChat, type Script } from "./plan.ts";
+import { checkRunOptions, type RunOptions } from "./options.ts";
+import { type Opening, planChat } from "./plan.ts";
 import type { ChatResult } from "./result.ts";
-
-type StoredPlan = Omit<ChatOptions, "summary"> & {
-  sender: string;
-  recipient: string;
-  summary?: ChatOptions["summary"] | "function";
-  output?: Schema;
-};
 
 /** Goes on with a stored chat from its id alone. For a sequence, the result is that of the last chat reached. */
 export function resumeChat(
@@ -42,7 +34,7 @@ export function resumeChat(
   }
 
   return launch((opening) => {
-    const { call, chats } = opening as { call: Script["call"]; chats: StoredPlan[] };
+    const { call, chats } = opening as Opening;
     if (opening.hasNamesakes) {
       throw new Error(`Chat "${chatId}" has different agents of one name. Resume it with the call that began it.`);
     }

@@ -9,13 +9,13 @@ const base64 = (bytes: Uint8Array): string =>
   Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
 
 /** An artifact as JSON. Throws, naming the part, for anything that would not come back the same. */
-export function encode(artifact: unknown): unknown {
+export function encode(artifact: unknown, name = "artifact"): unknown {
   const path: (string | number)[] = [];
   const parents = new Set<unknown>();
 
   function refuse(what: string): never {
     const place = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
-    throw new TypeError(`artifact${place} is ${what}. A store keeps JSON, bytes, dates, maps, sets and big integers`);
+    throw new TypeError(`${name}${place} is ${what}. A store keeps JSON, bytes, dates, maps, sets and big integers`);
   }
 
   function child(value: unknown, key: string | number): unknown {

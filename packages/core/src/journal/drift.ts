@@ -1,6 +1,6 @@
 import { type Message, textOf } from "../messages.ts";
 import { preview } from "../util/values.ts";
-import type { Finished, Recording, Started } from "./format.ts";
+import type { Position, Recording } from "./format.ts";
 import type { Step } from "./steps.ts";
 import { JournalError } from "./store.ts";
 
@@ -17,15 +17,15 @@ const label = ({ kind, agent }: { kind: string; agent: string }): string => `${k
 export class DriftCheck {
   readonly #chatId: string;
   readonly #isReplay: boolean;
-  readonly #recorded: Map<string, Started | Finished>;
+  readonly #recorded: Map<string, Position>;
   readonly #unreached: Set<string>;
   /** For each position that has steps under it, the first of them. */
-  readonly #firstUnder = new Map<string, Started | Finished>();
+  readonly #firstUnder = new Map<string, Position>();
 
   constructor(chatId: string, recording: Recording, isReplay: boolean) {
     this.#chatId = chatId;
     this.#isReplay = isReplay;
-    this.#recorded = new Map<string, Started | Finished>([...recording.started, ...recording.steps]);
+    this.#recorded = new Map<string, Position>([...recording.dispatched, ...recording.started, ...recording.steps]);
     this.#unreached = new Set(this.#recorded.keys());
     for (const entry of this.#recorded.values()) {
       for (const scope of scopesOf(entry.id)) if (!this.#firstUnder.has(scope)) this.#firstUnder.set(scope, entry);
@@ -75,7 +75,7 @@ export class DriftCheck {
 
   checkAllReached(): void {
     for (const id of this.#unreached) {
-      throw this.error(id, `the chat now ends before the recorded ${label(this.#recorded.get(id) as Started)}`);
+      throw this.error(id, `the chat now ends before the recorded ${label(this.#recorded.get(id) as Position)}`);
     }
   }
 
@@ -89,7 +89,7 @@ export class DriftCheck {
     );
   }
 
-  #stepAbove(id: string): Started | Finished | undefined {
+  #stepAbove(id: string): Position | undefined {
     return scopesOf(id)
       .map((scope) => this.#recorded.get(scope))
       .find(Boolean);

@@ -20,7 +20,8 @@ export async function forkChat(
 ): Promise<string> {
   checkRunOptions("forkChat()", options, { at: text, replace: anything }, ["store", "at"]);
   const { store, at, replace } = options;
-  const { header, steps } = readChat(chatId, await store.read(chatId));
+  const original = await store.read(chatId);
+  const { header, steps } = readChat(chatId, original);
   const kept = steps.slice(0, steps.findIndex(({ id }) => id === at) + 1);
   const last = kept.pop();
   if (!last)
@@ -31,7 +32,8 @@ export async function forkChat(
   kept.push(replace === undefined ? last : { ...last, outcome: replacement(last, replace, kept), replaced: true });
   const shelf = new Shelf();
   const opening = shelf.pack({ ...newHeader(header.opening), forkOf: { chatId, at } }).reverse();
-  const entries = [...opening, ...kept.flatMap((step) => shelf.pack(step))];
+  const submission = original.filter(({ type }) => type === "submission");
+  const entries = [...submission, ...opening, ...kept.flatMap((step) => shelf.pack(step))];
 
   const forkId = randomUUID();
   const writer = await store.open(forkId);

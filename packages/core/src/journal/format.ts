@@ -1,3 +1,4 @@
+import type { ToolCall } from "../messages.ts";
 import type { ToolDefinition } from "../model/model.ts";
 import { isRecord, preview } from "../util/values.ts";
 import { type JournalEntry, JournalError } from "./store.ts";
@@ -18,6 +19,9 @@ export type StepKind =
   | "summary"
   | "window";
 
+/** A client's order for a named chat. It comes before the header, which only a worker with the agents can write. */
+export type Submission = { type: "submission"; format: number; at: number; name: string; input: unknown };
+
 export type Header = {
   type: "header";
   format: number;
@@ -28,7 +32,7 @@ export type Header = {
 };
 
 /** `chat` is the position of the chat or monologue that the step belongs to. A lone outermost chat's is empty. */
-type Position = {
+export type Position = {
   id: string;
   chat: string;
   kind: StepKind;
@@ -57,41 +61,79 @@ export type Shown = {
 
 /** Written before a side effect. Without a matching step, its outcome is unknown. */
 export type Started = Position & { type: "started" };
+/** A call that is left for the workers of `queue`, who write its step. A later one for the same step replaces it. */
+export type Dispatch = Position & { type: "dispatch" } & RemoteCall;
+export type RemoteCall = {
+  queue: string;
+  tool: string;
+  call: ToolCall;
+  idempotencyKey: string;
+  isApproved: boolean;
+  artifacts: { handle: string; artifact: unknown }[];
+};
 export type Finished = Position & { type: "step"; ms: number; shown?: Shown; outcome?: unknown; replaced?: true };
 export type StoredValue = { type: "value"; hash: string; value: unknown };
-export type End = { type: "end"; at: number; chats: Record<string, unknown>[] };
+/** After a `halt`, unlike an `end`, a resume plays the chat again, and may go on under a larger budget. */
+export type End = { type: "end" | "halt"; at: number; chats: Record<string, unknown>[] };
 
 /** A journal's entries, checked and indexed. */
 export type Recording = {
   header: Header;
   steps: Map<string, Finished>;
   started: Map<string, Started>;
+  dispatched: Map<string, Dispatch>;
   values: Map<string, unknown>;
   end?: End;
+  /** Set if nothing has happened since. */
+  halt?: End;
 };
 
 const isPosition = (entry: JournalEntry): boolean =>
   typeof entry.id === "string" && typeof entry.kind === "string" && typeof entry.agent === "string";
 
-export function readRecording(chatId: string, entries: readonly JournalEntry[]): Recording {
-  const [header] = entries;
-  if (!header)
+const headerPlace = (entries: readonly JournalEntry[]): number => (entries[0]?.type === "submission" ? 1 : 0);
+
+/** False for a new chat, and for one that is only submitted. */
+export const hasBegun = (entries: readonly JournalEntry[]): boolean => entries.length > headerPlace(entries);
+
+/** Throws for a chat that is unknown, or that a newer version wrote. */
+export function firstEntry(chatId: string, [first]: readonly JournalEntry[]): JournalEntry {
+  if (!first)
     throw new JournalError("unknownChat", `The store has no chat "${chatId}". store.list() gives those that it has.`);
-  if (header.type === "header" && typeof header.format === "number" && header.format > FORMAT) {
-    const formats = `has format ${header.format}, and this version of conversable reads up to ${FORMAT}`;
+  if (typeof first.format === "number" && first.format > FORMAT) {
+    const formats = `has format ${first.format}, and this version of conversable reads up to ${FORMAT}`;
     throw new JournalError("newerFormat", `The journal of chat "${chatId}" ${formats}. Upgrade to a newer version.`);
   }
-  if (header.type !== "header" || header.format !== FORMAT || !isRecord(header.opening))
-    throw damaged(chatId, 1, header);
+  return first;
+}
 
-  const recording: Recording = { header: header as Header, steps: new Map(), started: new Map(), values: new Map() };
+export function readRecording(chatId: string, entries: readonly JournalEntry[]): Recording {
+  firstEntry(chatId, entries);
+  if (!hasBegun(entries))
+    throw new JournalError("unknownChat", `Chat "${chatId}" is submitted, but no worker has begun it yet.`);
+  const place = headerPlace(entries);
+  const header = firstEntry(chatId, entries.slice(place, place + 1));
+  if (header.type !== "header" || header.format !== FORMAT || !isRecord(header.opening))
+    throw damaged(chatId, place + 1, header);
+
+  const recording: Recording = {
+    header: header as Header,
+    steps: new Map(),
+    started: new Map(),
+    dispatched: new Map(),
+    values: new Map(),
+  };
   entries.forEach((entry, at) => {
-    if (at === 0) return;
-    const isNew = isPosition(entry) && !recording.steps.has(entry.id as string);
-    if (entry.type === "step" && isNew) recording.steps.set(entry.id as string, entry as Finished);
-    else if (entry.type === "started" && isNew) recording.started.set(entry.id as string, entry as Started);
-    else if (entry.type === "value" && typeof entry.hash === "string") recording.values.set(entry.hash, entry.value);
-    else if (entry.type === "end" && Array.isArray(entry.chats)) recording.end = entry as End;
+    if (at <= place) return;
+    const { type } = entry;
+    const id = entry.id as string;
+    const isNew = isPosition(entry) && !recording.steps.has(id);
+    recording.halt = undefined;
+    if (type === "step" && isNew) recording.steps.set(id, entry as Finished);
+    else if (type === "started" && isNew) recording.started.set(id, entry as Started);
+    else if (type === "dispatch" && isNew && isRecord(entry.call)) recording.dispatched.set(id, entry as Dispatch);
+    else if (type === "value" && typeof entry.hash === "string") recording.values.set(entry.hash, entry.value);
+    else if ((type === "end" || type === "halt") && Array.isArray(entry.chats)) recording[type] = entry as End;
     else throw damaged(chatId, at + 1, entry);
   });
   return recording;

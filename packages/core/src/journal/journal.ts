@@ -3,7 +3,17 @@ import { isDeepStrictEqual } from "node:util";
 import type { Message } from "../messages.ts";
 import { type MaybePromise, messageOf } from "../util/values.ts";
 import { DriftCheck } from "./drift.ts";
-import { type Finished, FORMAT, type Header, type Recording, readRecording, type StoredValue } from "./format.ts";
+import {
+  type Dispatch,
+  type End,
+  type Finished,
+  FORMAT,
+  type Header,
+  hasBegun,
+  type Recording,
+  readRecording,
+  type StoredValue,
+} from "./format.ts";
 import { Shelf } from "./shelf.ts";
 import type { Step } from "./steps.ts";
 import { type JournalEntry, JournalError, type JournalWriter } from "./store.ts";
@@ -28,6 +38,10 @@ function isSameOpening(left: Header, right: Header): boolean {
 export class Journal {
   readonly recording: Recording;
   readonly drift: DriftCheck;
+  /** The queues that this run has left calls for. */
+  readonly queues: Set<string> = new Set();
+  /** Runs before each step that is not recorded, and may halt the run. */
+  gate?: () => void;
   readonly #shelf: Shelf;
   readonly #mode: JournalWriter | Replay;
   #writes: Promise<void> = Promise.resolve();
@@ -43,7 +57,7 @@ export class Journal {
     // The header must be the first line, so the values of its history follow it.
     const values = opening ? new Shelf().pack(newHeader(opening)) : [];
     const header = values.pop() as Header | undefined;
-    if (header && entries.length === 0 && typeof mode !== "string") {
+    if (header && !hasBegun(entries) && typeof mode !== "string") {
       await mode.append(header, { sync: false });
       entries = [header];
     }
@@ -83,6 +97,7 @@ export class Journal {
     this.drift.reach(id, step);
     const recorded = this.recording.steps.get(id);
     if (recorded) return this.#recall(recorded, step, work);
+    this.gate?.();
     step.guard?.();
     if (this.isReplay)
       throw this.drift.error(id, `the chat now takes a ${step.kind} step of ${step.agent}, which was not recorded`);
@@ -101,6 +116,7 @@ export class Journal {
   async #record<T>(id: string, chat: string, step: Step<T>, work: () => MaybePromise<T>): Promise<T> {
     const { kind, agent, effect } = step;
     const position = { id, chat, kind, agent, input: step.input?.(), at: Date.now() };
+    if (step.remote) await this.#dispatch({ type: "dispatch", ...position, ...step.remote });
     let outcome: T;
     if (effect && !effect.idempotent && this.recording.started.has(id)) {
       outcome = effect.failed(OUTCOME_UNKNOWN);
@@ -123,10 +139,17 @@ export class Journal {
     return outcome;
   }
 
-  /** Marks the run as finished, so that opening it again just gives its results. */
-  async end(chats: Record<string, unknown>[]): Promise<void> {
-    this.drift.checkAllReached();
-    if (!this.isReplay) await this.#append({ type: "end", at: Date.now(), chats }, false);
+  async #dispatch(entry: Dispatch): Promise<void> {
+    this.queues.add(entry.queue);
+    const earlier = this.recording.dispatched.get(entry.id);
+    if (earlier?.queue === entry.queue && earlier.tool === entry.tool) return;
+    await Promise.all(this.#shelf.pack(entry).map((each) => this.#append(each, false)));
+  }
+
+  /** Records the run's results. After an `end`, opening the chat again just gives them. */
+  async end(type: End["type"], chats: End["chats"]): Promise<void> {
+    if (type === "end") this.drift.checkAllReached();
+    if (!this.isReplay) await this.#append({ type, at: Date.now(), chats }, false);
   }
 
   /** Waits for the writes in hand, and refuses later ones. */

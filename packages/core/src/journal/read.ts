@@ -37,7 +37,7 @@ export function readChat(chatId: string, entries: readonly JournalEntry[]): Stor
   };
 }
 
-const positionAfter = (id: string): string => id.replace(/\d+$/, (last) => `${Number(last) + 1}`);
+export const positionAfter = (id: string): string => id.replace(/\d+$/, (last) => `${Number(last) + 1}`);
 
 /** A stored chat's finished steps, in the order of the chat. Any `id` can be given to `forkChat`. */
 export async function listSteps(

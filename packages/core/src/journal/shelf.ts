@@ -12,6 +12,7 @@ const MESSAGE: Layout = { artifact: "shelved", toolResults: { artifact: "shelved
 const ENTRY: Layout = {
   opening: { chats: { history: MESSAGE } },
   outcome: MESSAGE,
+  artifacts: { artifact: "shelved" },
   shown: { system: "shelved", tools: "shelved", note: "shelved", prompt: "shelved" },
 };
 

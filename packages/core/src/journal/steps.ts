@@ -1,5 +1,5 @@
 import type { MaybePromise } from "../util/values.ts";
-import type { Shown, StepKind } from "./format.ts";
+import type { RemoteCall, Shown, StepKind } from "./format.ts";
 import type { Journal } from "./journal.ts";
 
 export type Step<T> = {
@@ -12,6 +12,8 @@ export type Step<T> = {
   guard?(): void;
   /** Marks a side effect. `failed` makes the outcome for a run that a crash hid, or whose artifact cannot be kept. */
   effect?: { idempotent?: boolean; failed(problem: string): T };
+  /** Marks a step that another worker performs. It is written down before the work, which must halt the run. */
+  remote?: RemoteCall;
 };
 
 /**

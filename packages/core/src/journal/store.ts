@@ -5,8 +5,8 @@ export type JournalEntry = { readonly type: string; readonly [field: string]: un
 export interface Store {
   /** Claims a chat, new or old, for one writer. Rejects with a `JournalError` of code `busy` if another holds it. */
   open(chatId: string): Promise<JournalWriter>;
-  /** A chat's entries, without claiming it. Empty for an unknown chat. */
-  read(chatId: string): Promise<JournalEntry[]>;
+  /** A chat's entries after the first `skip`, without claiming it. Empty for an unknown chat. */
+  read(chatId: string, skip?: number): Promise<JournalEntry[]>;
   list(): Promise<string[]>;
   /** Gives whether there was such a chat. Rejects as `open` does while a writer holds it. */
   delete(chatId: string): Promise<boolean>;
@@ -24,7 +24,8 @@ export interface JournalWriter {
 }
 
 /** More codes may be added. */
-export type JournalErrorCode = "busy" | "damaged" | "newerFormat" | "unknownChat" | "otherOpening" | "drift";
+export type JournalErrorCode =
+  "busy" | "damaged" | "newerFormat" | "unknownChat" | "otherOpening" | "drift" | "unreachable";
 
 export class JournalError extends Error {
   override readonly name = "JournalError";
@@ -34,4 +35,9 @@ export class JournalError extends Error {
     super(message, options);
     this.code = code;
   }
+}
+
+/** Whether the same request may succeed a little later. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof JournalError && (error.code === "busy" || error.code === "unreachable");
 }

@@ -1,3 +1,4 @@
+import type { Step } from "../journal/steps.ts";
 import { errorResult, type ToolCall, type ToolMessage } from "../messages.ts";
 import { check } from "../schema/validate.ts";
 import { abortable } from "../util/abort.ts";
@@ -29,6 +30,11 @@ async function runWithin(tool: Tool, args: unknown, run: ToolRun): Promise<unkno
     clearTimeout(timer);
     run.signal.removeEventListener("abort", passOn);
   }
+}
+
+/** Tells the journal whether a call may run again, and what the model hears if it may not. */
+export function effectOf({ idempotent }: Tool, call: ToolCall): Step<ToolMessage>["effect"] {
+  return { idempotent, failed: (problem) => errorResult(call, `${call.name}: ${problem}.`) };
 }
 
 /** Runs a checked call. Every failure but an abort becomes a result that the model can read. */

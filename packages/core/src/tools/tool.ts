@@ -95,7 +95,7 @@ function isCall(input: unknown): input is ToolCall {
   return isRecord(input) && input.type === "tool_call" && typeof input.id === "string" && isRecord(input.args);
 }
 
-type ArgsOf<Parameters> = [Parameters] extends [undefined]
+export type ArgsOf<Parameters> = [Parameters] extends [undefined]
   ? Record<string, never>
   : unknown extends Infer<Parameters>
     ? Record<string, unknown>
@@ -107,7 +107,7 @@ type InputOf<Parameters> = Parameters extends {
   ? Input
   : ArgsOf<Parameters>;
 
-type ToolSpec<Parameters, Returns, Result> = {
+export type ToolSpec<Parameters, Returns, Result> = {
   name: string;
   description: string;
   parameters?: Parameters;

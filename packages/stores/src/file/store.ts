@@ -39,7 +39,7 @@ export function fileStore(folder: string | URL): Store {
         throw error;
       }
     },
-    read: async (chatId) => (await load(pathOf(chatId))).entries,
+    read: async (chatId, skip) => (await load(pathOf(chatId))).entries.slice(skip),
     async list() {
       const names = (await readdir(root).catch(ignoring("ENOENT"))) ?? [];
       return names.flatMap((name) => chatIdOf(name) ?? []).sort();

@@ -1,8 +1,8 @@
 import type { AgentDefinition } from "../../agents/definition.ts";
 import { applyHooks } from "../../agents/hooks.ts";
 import { errorResult, type ToolCall, type ToolMessage, withheldResult } from "../../messages.ts";
-import { checkCall, withDefaults } from "../../tools/arguments.ts";
-import { answerCall } from "../../tools/run.ts";
+import { type CheckedArgs, checkCall, withDefaults } from "../../tools/arguments.ts";
+import { answerCall, effectOf } from "../../tools/run.ts";
 import type { Tool, ToolRun } from "../../tools/tool.ts";
 import { hashOf } from "../../util/hash.ts";
 import { messageOf } from "../../util/values.ts";
@@ -11,8 +11,12 @@ import { observed } from "../observe.ts";
 import { Halt } from "../result.ts";
 import { needsApproval, seekApproval } from "./approval.ts";
 import { delegate } from "./delegate.ts";
+import { dispatch } from "./dispatch.ts";
 
 type Perform = () => Promise<ToolMessage>;
+
+/** A call that may run. `approved` holds the arguments that a person saw, if one was asked. */
+export type Cleared = CheckedArgs & { tool: Tool; call: ToolCall; run: ToolRun; approved?: ToolCall["args"] };
 
 /** Answers the waiting calls that were routed to the speaker. They start in order and may overlap. */
 export async function toolReply(turn: Turn): Promise<Reply> {
@@ -72,14 +76,15 @@ async function prepare(turn: Turn, call: ToolCall, caller: AgentDefinition): Pro
   const run = toolRunOf(turn, call.id);
   const need = await needsApproval(turn, tool, args, run);
   if (typeof need === "string") return refuse(`${call.name} was not run, because its approval check failed: ${need}`);
-  if (!need) return () => perform(turn, tool, call, args, run);
+  if (!need) return () => perform(turn, { ...checked, call, run });
 
   const shown = withDefaults(input, value);
   const approved = await seekApproval(turn, { ...call, args: input }, shown);
+  if (typeof approved === "string") return refuse(approved);
   // A default that is computed, such as a new id, differs on a resume. What runs is what the person saw.
-  const final =
-    typeof approved === "string" ? approved : hashOf(approved.args) === hashOf(shown) ? checked : await check(approved);
-  return typeof final === "string" ? refuse(final) : () => perform(turn, tool, call, final.args, run);
+  const final = hashOf(approved.args) === hashOf(shown) ? checked : await check(approved);
+  if (typeof final === "string") return refuse(final);
+  return () => perform(turn, { ...final, call, run, approved: approved.args });
 }
 
 /** A call runs only if its author was offered the tool and its executor holds it. */
@@ -107,16 +112,13 @@ export function toolRunOf({ chat: { run }, steps }: Turn, toolCallId: string): T
   };
 }
 
-function perform(turn: Turn, tool: Tool, call: ToolCall, args: unknown, run: ToolRun): Promise<ToolMessage> {
+function perform(turn: Turn, cleared: Cleared): Promise<ToolMessage> {
   const { chat, speaker, steps } = turn;
-  const delegated = delegate(turn, tool, call, args);
-  if (delegated) return delegated.then((result) => screen(chat, speaker, call, result));
-  const effect = {
-    idempotent: tool.idempotent,
-    failed: (problem: string) => errorResult(call, `${call.name}: ${problem}.`),
-  };
-  const input = () => ({ name: call.name, arguments: call.args });
-  return steps.step({ kind: "tool", agent: speaker.name, input, effect }, async (id) => {
+  const { tool, call, args, run } = cleared;
+  const step = { kind: "tool", agent: speaker.name, input: () => ({ name: call.name, arguments: call.args }) } as const;
+  const elsewhere = delegate(turn, tool, call, args) ?? dispatch(turn, step, cleared);
+  if (elsewhere) return elsewhere.then((result) => screen(chat, speaker, call, result));
+  return steps.step({ ...step, effect: effectOf(tool, call) }, async (id) => {
     const start = { id, kind: "tool", name: call.name, toolCallId: call.id } as const;
     const result = await observed(
       turn,

@@ -1,0 +1,60 @@
+import { checkOptions, preview, rules, type Store } from "#core";
+import { busy } from "../busy.ts";
+import { locate } from "./address.ts";
+import type { Pool } from "./database.ts";
+import { Leases } from "./leases.ts";
+import { type Claim, Tables } from "./tables.ts";
+import { PostgresWriter } from "./writer.ts";
+
+export type PostgresStore = Store & {
+  /** Gives up its claims, and ends the pool unless it is yours. A process can exit without this. */
+  close(): Promise<void>;
+};
+
+type Options = {
+  /** Where its tables are. By default, the URL's `schema` parameter, or else "conversable". */
+  schema?: string;
+  /** How long a running chat waits for a server that has gone away. 60,000 by default. */
+  outageMs?: number;
+};
+
+const MAX_ID_BYTES = 500;
+
+/** Keeps chats in PostgreSQL, for any number of processes. It connects, and creates its tables, on first use. */
+export function postgresStore(source: string | URL | Pool, options: Options = {}): PostgresStore {
+  checkOptions("postgresStore()", options, { schema: rules.text, outageMs: rules.wholeNumber(0) });
+  const { outageMs = 60_000 } = options;
+  const { database, schema } = locate(source, options.schema);
+  const tables = new Tables(database, schema);
+  const leases = new Leases(tables);
+
+  /** Runs `use` with the chat's claim, which it keeps unless that fails. */
+  async function withClaim<T>(chatId: string, use: (claim: Claim) => Promise<T>): Promise<T> {
+    const claim = await tables.claim(checked(chatId));
+    if (!claim) throw busy(chatId);
+    leases.keep(claim);
+    return use(claim).catch(async (error) => {
+      await leases.release(claim);
+      throw error;
+    });
+  }
+
+  return {
+    open: (chatId) =>
+      withClaim(chatId, async (claim) => {
+        const release = () => leases.release(claim);
+        return new PostgresWriter(await tables.read(chatId, 0), { tables, claim, outageMs, release });
+      }),
+    read: async (chatId, skip = 0) => tables.read(checked(chatId), skip),
+    list: () => tables.list(),
+    delete: (chatId) => withClaim(chatId, (claim) => tables.delete(claim).finally(() => leases.release(claim))),
+    close: () => leases.releaseAll().then(() => database.close()),
+  };
+}
+
+/** PostgreSQL has no NUL in text, and would make one id of any two that differ in half a surrogate pair. */
+function checked(chatId: string): string {
+  const fits = typeof chatId === "string" && chatId !== "" && Buffer.byteLength(chatId) <= MAX_ID_BYTES;
+  if (fits && !/[\0\p{Surrogate}]/u.test(chatId)) return chatId;
+  throw new TypeError(`The chat id ${preview(chatId)} cannot be stored. Use 1 to ${MAX_ID_BYTES} bytes of plain text.`);
+}

@@ -1,0 +1,119 @@
+import { isRecord, type JournalEntry, JournalError } from "#core";
+import type { Database } from "./database.ts";
+import { migrate } from "./schema.ts";
+
+export const LEASE_MS = 5000;
+const LEASE_END = `now() + interval '${LEASE_MS} milliseconds'`;
+const RELEASED = "'-infinity'";
+
+/** A writer's right to a chat. Each new claim has a higher epoch, which ends the one before it. */
+export type Claim = { chatId: string; epoch: string };
+
+/** The store's SQL. Each method is one statement, so a client that freezes is never holding a lock. */
+export class Tables {
+  readonly #database: Database;
+  readonly #schema: string;
+  readonly #chats: string;
+  readonly #entries: string;
+  #migrated: Promise<void> | undefined;
+
+  constructor(database: Database, schema: string) {
+    this.#database = database;
+    this.#schema = schema;
+    this.#chats = `"${schema}".chats`;
+    this.#entries = `"${schema}".entries`;
+  }
+
+  /** Gives nothing while another's lease lasts. */
+  async claim(chatId: string): Promise<Claim | undefined> {
+    const [row] = await this.#query<{ epoch: string }>(
+      `INSERT INTO ${this.#chats} AS chat (id, held_until) VALUES ($1, ${LEASE_END})
+       ON CONFLICT (id) DO UPDATE SET epoch = excluded.epoch, held_until = excluded.held_until
+       WHERE chat.held_until < now() RETURNING epoch::text`,
+      [chatId],
+    );
+    return row && { chatId, epoch: row.epoch };
+  }
+
+  async renew(claims: Claim[]): Promise<void> {
+    await this.#query(
+      `UPDATE ${this.#chats} AS chat SET held_until = ${LEASE_END} FROM unnest($1::text[], $2::bigint[]) AS claim (id, epoch)
+       WHERE chat.id = claim.id AND chat.epoch = claim.epoch AND chat.held_until > ${RELEASED}`,
+      [claims.map(({ chatId }) => chatId), claims.map(({ epoch }) => epoch)],
+    );
+  }
+
+  /** Gives false if the claim has ended. It is safe to repeat when its answer was lost. */
+  async append({ chatId, epoch }: Claim, position: number, entry: string): Promise<boolean> {
+    const rows = await this.#query(
+      `WITH held AS (
+         UPDATE ${this.#chats} SET length = $3 + 1, held_until = ${LEASE_END}
+         WHERE id = $1 AND epoch = $2 AND held_until > ${RELEASED} AND length IN ($3, $3 + 1) RETURNING id
+       ), added AS (INSERT INTO ${this.#entries} SELECT id, $3, $4 FROM held ON CONFLICT DO NOTHING)
+       SELECT id FROM held`,
+      [chatId, epoch, position, entry],
+    );
+    return rows.length > 0;
+  }
+
+  /** A chat that is still empty leaves no row. */
+  async release({ chatId, epoch }: Claim): Promise<void> {
+    await this.#query(
+      `WITH emptied AS (DELETE FROM ${this.#chats} WHERE id = $1 AND epoch = $2 AND length = 0)
+       UPDATE ${this.#chats} SET held_until = ${RELEASED} WHERE id = $1 AND epoch = $2 AND length > 0`,
+      [chatId, epoch],
+    );
+  }
+
+  /** Gives whether the chat had entries. */
+  async delete({ chatId, epoch }: Claim): Promise<boolean> {
+    const sql = `DELETE FROM ${this.#chats} WHERE id = $1 AND epoch = $2 RETURNING length`;
+    const [row] = await this.#query<{ length: number }>(sql, [chatId, epoch]);
+    return Number(row?.length) > 0;
+  }
+
+  async read(chatId: string, skip: number): Promise<JournalEntry[]> {
+    const rows = await this.#query<{ position: number; entry: string }>(
+      `SELECT position, entry FROM ${this.#entries} WHERE chat_id = $1 AND position >= $2 ORDER BY position`,
+      [chatId, skip],
+    );
+    return rows.map(({ position, entry }, at) => {
+      const parsed = Number(position) === skip + at && parse(entry);
+      if (parsed) return parsed;
+      const problem = `entry ${skip + at + 1} is missing or is not JSON. Restore it, or delete the chat.`;
+      throw new JournalError("damaged", `The journal of chat "${chatId}" is damaged: ${problem}`);
+    });
+  }
+
+  async list(): Promise<string[]> {
+    const rows = await this.#query<{ id: string }>(`SELECT id FROM ${this.#chats} WHERE length > 0 ORDER BY id`);
+    return rows.map(({ id }) => id);
+  }
+
+  /** For readers: a text that changes with the chat's entries, and whether a run holds it. */
+  async probe(chatId: string): Promise<{ version: string; isHeld: boolean }> {
+    const [row] = await this.#query<{ version: string; isHeld: boolean }>(
+      `SELECT created_at || ' ' || length AS version, held_until > now() AS "isHeld" FROM ${this.#chats} WHERE id = $1`,
+      [chatId],
+    );
+    return row ?? { version: "", isHeld: false };
+  }
+
+  async #query<Row>(text: string, values?: unknown[]): Promise<Row[]> {
+    this.#migrated ??= migrate(this.#database, this.#schema).catch((error) => {
+      this.#migrated = undefined;
+      throw error;
+    });
+    await this.#migrated;
+    return this.#database.query(text, values);
+  }
+}
+
+function parse(text: string): JournalEntry | undefined {
+  try {
+    const value: unknown = JSON.parse(text);
+    return isRecord(value) && typeof value.type === "string" ? (value as JournalEntry) : undefined;
+  } catch {
+    return undefined;
+  }
+}
