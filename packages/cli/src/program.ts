@@ -4,7 +4,8 @@ import { Command, InvalidArgumentError, Option } from "commander";
 
 const { version } = createRequire(import.meta.url)("../../../package.json");
 
-const storeOption = () => new Option("-s, --store <folder>", "the folder given to fileStore()").default("chats");
+const storeOption = () =>
+  new Option("-s, --store <place>", "a fileStore's folder, or a postgres:// URL").default("chats");
 const jsonOption = () => new Option("--json", "print JSON");
 const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
@@ -40,7 +41,7 @@ export function createProgram(): Command {
     .option("--ask", "ask before each tool call")
     .option("-m, --model <name>", "the endpoint's model, or a GGUF file or Hugging Face name for the embedded one")
     .option("--system <text>", "the system message")
-    .option("-s, --store <folder>", "keep the chat in this folder")
+    .option("-s, --store <place>", "keep the chat in this folder, or at this postgres:// URL")
     .option("--resume <chat>", "go on with an unfinished or forked chat that this command began")
     .addOption(jsonOption())
     .action(async (message, options) => (await import("./commands/chat.ts")).chat(message, options));

@@ -1,40 +1,64 @@
 import { existsSync, statSync } from "node:fs";
 import { readdir, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { Library } from "../../inspector/src/index.ts";
+import type { Store } from "#core";
+import { type Journals, Library } from "../../inspector/src/index.ts";
 import { STALE_MS } from "../../stores/src/file/claim.ts";
 import { fileNameOf } from "../../stores/src/file/names.ts";
 import { fileStore } from "../../stores/src/index.ts";
+import { isPostgresUrl, locate } from "../../stores/src/postgres/address.ts";
+import { postgresStore } from "../../stores/src/postgres/index.ts";
+import { versionOf } from "../../stores/src/postgres/schema.ts";
+import { Tables } from "../../stores/src/postgres/tables.ts";
 
 export type StoreOptions = { store: string; json?: boolean };
 
-export function checkFolder(folder: string, { mayBeNew = false }: { mayBeNew?: boolean } = {}): void {
-  const exists = existsSync(folder);
-  if (exists ? statSync(folder).isDirectory() : mayBeNew) return;
-  const problem = exists ? `${resolve(folder)} is not a folder` : `There is no folder ${resolve(folder)}`;
-  throw new Error(`${problem}. Give --store the folder that your program gives to fileStore().`);
+/** The store that --store names, which need not exist yet. */
+export function storeAt(where: string): Store {
+  if (isPostgresUrl(where)) return postgresStore(where);
+  // It would make a folder, with any password in its name.
+  const [scheme] = /^[\w+]{2,}:\/\//.exec(where) ?? [];
+  if (scheme) throw new Error(`--store takes a folder or a postgres:// URL, not one that starts with ${scheme}.`);
+  if (existsSync(where) && !statSync(where).isDirectory()) throw noFolder(`${resolve(where)} is not a folder`);
+  return fileStore(where);
 }
 
-/** The chats of a `fileStore`, whose folder must exist. */
-export function openFolder(folder: string): Library {
-  checkFolder(folder);
+const noFolder = (problem: string): Error =>
+  new Error(`${problem}. Give --store the folder that your program gives to fileStore().`);
+
+/** The chats of a store that exists, so that a slip in --store creates nothing. */
+export async function openLibrary(where: string): Promise<Library> {
+  const store = storeAt(where);
+  return new Library({ store, probe: isPostgresUrl(where) ? await databaseProbe(where) : folderProbe(where) });
+}
+
+async function databaseProbe(url: string): Promise<Journals["probe"]> {
+  const { database, schema } = locate(url);
+  if ((await versionOf(database, schema)) === 0) {
+    const fix = "Give --store the URL that your program gives to postgresStore(), with ?schema= if it names one.";
+    throw new Error(`${database.name} has no chats in the schema "${schema}". ${fix}`);
+  }
+  const tables = new Tables(database, schema);
+  return (chatId) => tables.probe(chatId);
+}
+
+function folderProbe(folder: string): Journals["probe"] {
+  if (!existsSync(folder)) throw noFolder(`There is no folder ${resolve(folder)}`);
   const statOf = (path: string) => stat(path).catch(() => undefined);
-  return new Library({
-    store: fileStore(folder),
-    async probe(chatId) {
-      const path = join(folder, fileNameOf(chatId));
-      const claims = await readdir(`${path}.lock`).catch(() => []);
-      const beats = await Promise.all(claims.map((name) => statOf(join(`${path}.lock`, name))));
-      const file = await statOf(path);
-      return {
-        version: `${file?.ino} ${file?.size} ${file?.ctimeMs}`,
-        isHeld: beats.some((beat) => beat && Date.now() - beat.mtimeMs < STALE_MS),
-      };
-    },
-  });
+  return async (chatId) => {
+    const path = join(folder, fileNameOf(chatId));
+    const claims = await readdir(`${path}.lock`).catch(() => []);
+    const beats = await Promise.all(claims.map((name) => statOf(join(`${path}.lock`, name))));
+    const file = await statOf(path);
+    return {
+      version: `${file?.ino} ${file?.size} ${file?.ctimeMs}`,
+      isHeld: beats.some((beat) => beat && Date.now() - beat.mtimeMs < STALE_MS),
+    };
+  };
 }
 
-export const noChatsIn = (folder: string): string => `There are no chats in ${resolve(folder)} yet.`;
+export const noChatsIn = (where: string): string =>
+  `There are no chats in ${isPostgresUrl(where) ? locate(where).database.name : resolve(where)} yet.`;
 
 /** The chat with this id, or else the only one whose id starts so. */
 export async function findChat({ store }: Library, given: string): Promise<string> {

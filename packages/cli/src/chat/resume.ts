@@ -1,12 +1,12 @@
 import type { Question, Tool } from "#core";
-import { findChat, openFolder } from "../folder.ts";
 import { report } from "../output.ts";
+import { findChat, openLibrary } from "../store.ts";
 
 /** How `chat` began a stored chat, as far as its journal shows. */
 export type Earlier = { id: string; system?: string; ask: boolean; toolsRun: string[] };
 
-export async function findEarlier(folder: string, given: string): Promise<Earlier> {
-  const library = openFolder(folder);
+export async function findEarlier(where: string, given: string): Promise<Earlier> {
+  const library = await openLibrary(where);
   const { summary, stored } = await library.open(await findChat(library, given));
   const { id, agents } = summary;
   if (agents.join() !== "User,Assistant")

@@ -11,12 +11,11 @@ import {
   tool,
   transcriptPrinter,
 } from "#core";
-import { fileStore } from "../../../stores/src/index.ts";
 import { chooseModel, gatherTools, type Held } from "../chat/equipment.ts";
 import { Person } from "../chat/person.ts";
 import { checkTools, findEarlier } from "../chat/resume.ts";
-import { checkFolder } from "../folder.ts";
 import { printJson, report } from "../output.ts";
+import { storeAt } from "../store.ts";
 
 const MAX_ROUNDS_OF_CALLS = 25;
 const INTERRUPTED = 130;
@@ -33,12 +32,13 @@ type Options = {
 };
 
 export async function chat(message: string | undefined, options: Options): Promise<void> {
-  const { resume, store: folder = resume === undefined ? undefined : "chats" } = options;
+  const { resume, store: where = resume === undefined ? undefined : "chats" } = options;
   if (message?.trim() === "") throw new Error("The message is empty. Leave it out to type at a prompt.");
   if (resume !== undefined && message) throw new Error("A resumed chat has its opening message. Leave this one out.");
-  if (folder) checkFolder(folder, { mayBeNew: true });
-  const store = folder === undefined ? undefined : fileStore(folder);
-  const resumed = resume === undefined ? undefined : await findEarlier(folder as string, resume);
+  const store = where === undefined ? undefined : storeAt(where);
+  const resumed = resume === undefined ? undefined : await findEarlier(where as string, resume);
+  // A store that cannot be reached should show before a person has typed anything.
+  await store?.read("any-chat");
   const { system = resumed?.system, ask = resumed?.ask } = options;
   // What a tool logs must not get into the JSON.
   if (options.json) globalThis.console = new Console(process.stderr);

@@ -1,12 +1,12 @@
 import { forkChat } from "#core";
-import { findChat, openFolder, type StoreOptions } from "../folder.ts";
 import { printJson } from "../output.ts";
+import { findChat, openLibrary, type StoreOptions } from "../store.ts";
 
 type Options = StoreOptions & { at: string; replace?: string; replaceJson?: { value: unknown } };
 
 export async function fork(given: string, options: Options): Promise<void> {
   const { at, replace, replaceJson } = options;
-  const library = openFolder(options.store);
+  const library = await openLibrary(options.store);
   const source = await findChat(library, given);
   if (!(await library.open(source)).stored.steps.some(({ id }) => id === at)) {
     throw new Error(`Chat "${source}" has no step "${at}". \`conversable show --steps\` lists those that it has.`);

@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { startInspector } from "../../../inspector/src/index.ts";
-import { noChatsIn, openFolder, type StoreOptions } from "../folder.ts";
 import { printJson, report } from "../output.ts";
+import { noChatsIn, openLibrary, type StoreOptions } from "../store.ts";
 
 export async function inspect(options: StoreOptions & { port?: number }): Promise<void> {
   const { port = 0 } = options;
-  const library = openFolder(options.store);
+  const library = await openLibrary(options.store);
   const isEmpty = (await library.store.list()).length === 0;
   const { url, close } = await startInspector(library, port).catch((cause: NodeJS.ErrnoException) => {
     const problem = cause.code === "EADDRINUSE" ? "is in use" : `cannot be used (${cause.code})`;

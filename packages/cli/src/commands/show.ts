@@ -1,14 +1,14 @@
 import { type Message, type Question, type StoredChat, transcriptPrinter } from "#core";
 import { gistOf, plansOf, type Summary } from "../../../inspector/src/index.ts";
-import { findChat, openFolder, type StoreOptions } from "../folder.ts";
 import { markdownOf } from "../markdown.ts";
 import { costOf, line, printJson, printTable, tokensOf } from "../output.ts";
+import { findChat, openLibrary, type StoreOptions } from "../store.ts";
 
 export async function show(
   given: string,
   options: StoreOptions & { markdown?: boolean; steps?: boolean },
 ): Promise<void> {
-  const library = openFolder(options.store);
+  const library = await openLibrary(options.store);
   const { stored, summary } = await library.open(await findChat(library, given));
   const { steps, unfinished } = stored;
   const pending = stored.end ? [] : stored.pending;
