@@ -1,0 +1,123 @@
+import {
+  ApplicationFailure,
+  CancelledFailure,
+  Client,
+  Connection,
+  TerminatedFailure,
+  WorkflowExecutionAlreadyStartedError,
+  WorkflowFailedError,
+  WorkflowNotFoundError,
+} from "@temporalio/client";
+import { JournalError } from "#core";
+import { ClusterError, type ClusterErrorCode } from "../cluster-error.ts";
+import { type Place, unreachable } from "../place.ts";
+import { type Fault, WAKE, WORKFLOW, type WorkflowInput, workflowIdOf } from "../protocol.ts";
+import { watchQueues } from "./watch-queues.ts";
+
+export type Failure = { cause: Error; aborted: boolean };
+type Limits = { timeoutMs: number; heartbeatTimeoutMs: number };
+
+/** All that a client asks of Temporal: one workflow for each chat. */
+export class Workflows {
+  readonly #client: Client;
+  readonly #place: Place;
+  readonly #limits: Limits;
+
+  static async connect(place: Place, limits: Limits): Promise<Workflows> {
+    const { namespace } = place;
+    const connection = Connection.lazy(place.connection);
+    try {
+      await connection.ensureConnected();
+      await connection.workflowService.describeNamespace({ namespace });
+    } catch (cause) {
+      await connection.close();
+      throw unreachable(place, cause);
+    }
+    return new Workflows(new Client({ connection, namespace }), place, limits);
+  }
+
+  private constructor(client: Client, place: Place, limits: Limits) {
+    this.#client = client;
+    this.#place = place;
+    this.#limits = limits;
+  }
+
+  /** Does nothing if the chat has ever had a workflow. */
+  async startOnce(chatId: string): Promise<void> {
+    const options = { ...this.#startOptions(chatId), workflowIdReusePolicy: "REJECT_DUPLICATE" } as const;
+    await this.#client.workflow.start(WORKFLOW, options).catch(this.#ignoring(WorkflowExecutionAlreadyStartedError));
+  }
+
+  async startOrWake(chatId: string): Promise<void> {
+    const options = { ...this.#startOptions(chatId), signal: WAKE, signalArgs: [] };
+    await this.#client.workflow.signalWithStart(WORKFLOW, options).catch(this.#ignoring());
+  }
+
+  async wake(chatId: string): Promise<void> {
+    await this.#handle(chatId).signal(WAKE).catch(this.#ignoring(WorkflowNotFoundError));
+  }
+
+  async cancel(chatId: string): Promise<void> {
+    await this.#handle(chatId).cancel().catch(this.#ignoring(WorkflowNotFoundError));
+  }
+
+  /** Waits until the chat has no running workflow. Gives the failure of its last one, if Temporal knows of any. */
+  async ending(chatId: string, signal: AbortSignal): Promise<Failure | undefined> {
+    const over = new AbortController();
+    const stop = () => over.abort();
+    signal.throwIfAborted();
+    signal.addEventListener("abort", stop);
+    try {
+      await this.#client.withAbortSignal(over.signal, () =>
+        Promise.race([
+          this.#handle(chatId).result(),
+          watchQueues(this.#client, chatId, this.#limits.timeoutMs, over.signal),
+        ]),
+      );
+      return undefined;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof ClusterError) throw error;
+      if (error instanceof WorkflowFailedError) return failureOf(error.cause ?? error);
+      return this.#ignoring(WorkflowNotFoundError)(error);
+    } finally {
+      signal.removeEventListener("abort", stop);
+      stop();
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#client.connection.close();
+  }
+
+  #handle(chatId: string) {
+    return this.#client.workflow.getHandle(workflowIdOf(chatId));
+  }
+
+  #startOptions(chatId: string) {
+    const input: WorkflowInput = { chatId, heartbeatTimeoutMs: this.#limits.heartbeatTimeoutMs };
+    return { workflowId: workflowIdOf(chatId), taskQueue: this.#place.taskQueue, args: [input] };
+  }
+
+  #ignoring(expected?: new (...args: never[]) => Error): (error: unknown) => undefined {
+    return (error) => {
+      if (!(expected && error instanceof expected)) throw unreachable(this.#place, error);
+    };
+  }
+}
+
+/** Rebuilds the error that a worker met. */
+function failureOf(failure: Error): Failure {
+  if (failure instanceof CancelledFailure || failure instanceof TerminatedFailure)
+    return { cause: new Error("The chat was cancelled."), aborted: true };
+  if (!(failure instanceof ApplicationFailure)) return { cause: failure, aborted: false };
+  const { type, message, details, stack } = failure;
+  const { code } = (details?.[0] ?? {}) as Partial<Fault>;
+  const cause =
+    type === "JournalError"
+      ? new JournalError(code as JournalError["code"], message)
+      : type === "ClusterError"
+        ? new ClusterError(code as ClusterErrorCode, message)
+        : Object.assign(new Error(message), { name: type, stack }, code && { code });
+  return { cause, aborted: false };
+}

@@ -1,0 +1,22 @@
+// All that crosses Temporal. Chats in flight hold these names and shapes, so none may change.
+
+export const WORKFLOW = "conversableChat";
+export const WAKE = "wake";
+
+export const workflowIdOf = (chatId: string): string => `conversable/${chatId}`;
+
+export type WorkflowInput = { chatId: string; heartbeatTimeoutMs: number };
+
+/** What follows a stretch of a chat: its end, a wait for a person, or the calls on these queues and another stretch. */
+export type Next = "over" | "question" | { queues: string[] };
+
+export type Activities = {
+  playChat(chatId: string): Promise<Next>;
+  runCalls(chatId: string): Promise<void>;
+};
+
+/** The details of a failure. `retries` is how often it may be tried again while the journal keeps its `length`. */
+export type Fault = { code?: string; retries: number; length: number };
+
+/** How long a workflow's task waits for the worker that has it in memory, before any other may take it. */
+export const STICKY_TIMEOUT_MS = 3000;

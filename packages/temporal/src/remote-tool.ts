@@ -1,0 +1,36 @@
+import { type ArgsOf, checkOptions, markRemote, rules, type Schema, type Tool, type ToolSpec, tool } from "#core";
+import { name } from "./place.ts";
+
+type RemoteSpec<Parameters> = Pick<
+  ToolSpec<Parameters, Schema, unknown>,
+  "name" | "description" | "parameters" | "returns" | "needsApproval"
+> & {
+  /** The queue of the workers that hold the real tool, under the same name. */
+  taskQueue: string;
+};
+
+const { anything } = rules;
+const SPEC_RULES = {
+  name: anything,
+  description: anything,
+  parameters: anything,
+  returns: anything,
+  needsApproval: anything,
+  taskQueue: name,
+};
+
+/** Stands in for a tool that only other workers hold. Register it as you would the real one. */
+export function remoteTool<const Parameters extends Schema | undefined = undefined>(
+  spec: RemoteSpec<Parameters>,
+): Tool<ArgsOf<Parameters>, unknown, unknown> {
+  checkOptions("remoteTool()", spec, SPEC_RULES, ["name", "description", "taskQueue"]);
+  const { taskQueue, ...described } = spec;
+  const made = tool<Parameters, Schema, unknown>({
+    ...described,
+    execute() {
+      throw new Error(`${spec.name} runs on the task queue "${taskQueue}", so only an agent's call can reach it.`);
+    },
+  });
+  markRemote(made, taskQueue);
+  return made;
+}

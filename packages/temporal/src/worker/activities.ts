@@ -1,0 +1,60 @@
+import { type JournalWriter, openDispatched, type Store, submissionOf } from "#core";
+import { ClusterError } from "../cluster-error.ts";
+import type { Activities } from "../protocol.ts";
+import { type Attempt, attempt } from "./attempt.ts";
+import { ContextFailure, failureOf } from "./failures.ts";
+import type { Service } from "./options.ts";
+import { playStretch } from "./stretch.ts";
+
+type Claimed = Attempt & { writer: JournalWriter; name: string; input: unknown; context(): Promise<unknown> };
+
+export function activitiesOf(store: Store, service: Service, isDraining: () => boolean): Activities {
+  const { chats, tools, logger } = service;
+
+  function withChat<T>(chatId: string, work: (claimed: Claimed) => Promise<T>): Promise<T> {
+    return attempt(service.drainMs, async (current) => {
+      let writer: JournalWriter | undefined;
+      try {
+        writer = await store.open(chatId);
+        const order = submissionOf(chatId, writer.entries);
+        const context = async () => {
+          try {
+            return await service.context?.({ chatId, ...order });
+          } catch (cause) {
+            throw new ContextFailure(cause);
+          }
+        };
+        return await work({ ...current, ...order, writer, context });
+      } catch (error) {
+        throw failureOf(error, writer?.entries.length ?? 0);
+      } finally {
+        await writer?.close();
+      }
+    });
+  }
+
+  return {
+    playChat: (chatId) =>
+      withChat(chatId, async ({ name, input, writer, taskQueue, signal, context, isUnwanted }) => {
+        const open = Object.hasOwn(chats, name) ? chats[name] : undefined;
+        if (!open) throw new ClusterError("unknownName", lacks(taskQueue, "chat", name, Object.keys(chats)));
+        const run = { store, chatId, signal, logger, silent: true, context: await context() };
+        const isLeaving = () => isDraining() || isUnwanted();
+        return playStretch({ name, run, writer, isLeaving, open: (options) => open(input as never, options) });
+      }),
+
+    runCalls: (chatId) =>
+      withChat(chatId, async ({ writer, taskQueue, signal, context }) => {
+        const calls = await openDispatched(chatId, writer, taskQueue);
+        const missing = calls.toolNames.find((name) => !tools.has(name));
+        if (missing) throw new ClusterError("unknownTool", lacks(taskQueue, "tool", missing, [...tools.keys()]));
+        await calls.answer(tools, { signal, context: await context() });
+      }),
+  };
+}
+
+function lacks(taskQueue: string, kind: "chat" | "tool", name: string, known: string[]): string {
+  const has = known.length > 0 ? `It has: ${known.join(", ")}.` : "It has none.";
+  const fix = `Add it to that worker's "${kind}s", and resume the chat.`;
+  return `A worker of the task queue "${taskQueue}" has no ${kind} named "${name}". ${has} ${fix}`;
+}

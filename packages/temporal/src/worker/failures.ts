@@ -1,0 +1,34 @@
+import { ApplicationFailure } from "@temporalio/activity";
+import { ChatError, isPassing, isRecord, messageOf } from "#core";
+import type { Fault } from "../protocol.ts";
+
+const MAX_TEXT = 4000;
+const PASSING_MODEL_FAULTS = ["rateLimit", "server", "connection", "timeout"];
+/** About four minutes, on top of the model's own retries. */
+const MODEL_RETRIES = 8;
+/** A context may need a database that is restarting, but a bug in it should show soon. */
+const CONTEXT_RETRIES = 3;
+
+export class ContextFailure extends Error {
+  constructor(cause: unknown) {
+    super(`The worker's "context" function failed: ${messageOf(cause)}`, { cause });
+  }
+}
+
+/** Tells Temporal what went wrong and whether to try again. `length` is that of the journal when the attempt began. */
+export function failureOf(thrown: unknown, length: number): ApplicationFailure {
+  const error = thrown instanceof ChatError ? thrown.cause : thrown;
+  const { name, code, stack } = isRecord(error) ? error : {};
+  const isOutage = name === "ModelError" && PASSING_MODEL_FAULTS.includes(String(code));
+  const retries = isOutage ? MODEL_RETRIES : error instanceof ContextFailure ? CONTEXT_RETRIES : 0;
+  const fault: Fault = { code: typeof code === "string" ? code : undefined, retries, length };
+  const failure = ApplicationFailure.create({
+    message: messageOf(error).slice(0, MAX_TEXT),
+    type: typeof name === "string" ? name : "Error",
+    nonRetryable: !isPassing(error),
+    details: [fault],
+    category: code === "busy" ? "BENIGN" : undefined,
+  });
+  if (typeof stack === "string") failure.stack = stack.slice(0, MAX_TEXT);
+  return failure;
+}

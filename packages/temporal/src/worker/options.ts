@@ -1,0 +1,56 @@
+import { checkOptions, isRecord, queueOf, type RunOptions, rules, type Tool, toolboxOf } from "#core";
+import { milliseconds, PLACE_RULES, type PlaceOptions } from "../place.ts";
+
+/**
+ * By name, functions that open a chat with `run` among its options, and return it. One is called again each time its
+ * chat goes on, so it must make the same call for the same input, and do nothing else that matters.
+ */
+export type Chats = Record<string, (input: never, run: RunOptions) => PromiseLike<unknown>>;
+
+export type WorkerOptions = PlaceOptions & {
+  chats?: Chats;
+  /** The real tools behind each `remoteTool` that names this worker's `taskQueue`. */
+  tools?: readonly Tool[];
+  /** Makes the `context` for tools and hooks, each time this worker takes up a chat. */
+  context?(chat: { chatId: string; name: string; input: unknown }): unknown;
+  /** How many chats it works on at once. 100 by default. One that is waiting does not count. */
+  maxChats?: number;
+  /** How long steps in progress have to finish when it stops. 25,000 by default. */
+  drainMs?: number;
+  logger?: RunOptions["logger"];
+};
+
+export type Service = Pick<WorkerOptions, "context" | "logger"> & {
+  chats: Chats;
+  tools: ReadonlyMap<string, Tool>;
+  maxChats: number;
+  drainMs: number;
+};
+
+const RULES: Record<keyof WorkerOptions, rules.Rule> = {
+  ...PLACE_RULES,
+  chats: rules.rule(
+    "functions by name, such as { support: (message, run) => agent.run(message, run) }",
+    (value) => isRecord(value) && Object.values(value).every((open) => typeof open === "function"),
+  ),
+  tools: rules.list,
+  context: rules.callback,
+  maxChats: rules.rule("a whole number, 1 or more", (value) => Number.isInteger(value) && (value as number) >= 1),
+  drainMs: milliseconds(0),
+  logger: rules.rule("a pino logger", (value) => isRecord(value) && typeof value.child === "function"),
+};
+
+export function serviceOf(options: WorkerOptions): Service {
+  checkOptions("startWorker()", options, RULES, ["store"]);
+  const { chats = {}, tools = [], context, logger, maxChats = 100, drainMs = 25_000 } = options;
+  if (Object.keys(chats).length + tools.length === 0)
+    throw new TypeError('startWorker() has nothing to serve. Give it "chats", "tools" or both.');
+  // On the chats' queue, it would take their work and fail it.
+  if (Object.keys(chats).length === 0 && options.taskQueue === undefined)
+    throw new TypeError('A worker with only "tools" needs the "taskQueue" that their remoteTool() names.');
+  const held = toolboxOf(tools).tools;
+  const standIn = tools.find((tool) => queueOf(tool) !== undefined);
+  if (standIn)
+    throw new TypeError(`startWorker(): "${standIn.name}" is a remoteTool(). "tools" takes the real one, from tool().`);
+  return { chats, tools: held, context, logger, maxChats, drainMs };
+}
