@@ -1,5 +1,6 @@
 import type { Journal } from "../journal/journal.ts";
 import type { JournalWriter } from "../journal/store.ts";
+import type { Chat } from "./chat.ts";
 import { endingOf } from "./finished.ts";
 import type { RunOptions } from "./options.ts";
 import { type ChatResult, Halt } from "./result.ts";
@@ -15,8 +16,8 @@ export type Rest = { isOver: boolean; queues: string[] };
 export type Host = {
   /** The claim that it already holds. */
   writer: JournalWriter;
-  /** Called as a run is launched, and may refuse it. */
-  admit(options: RunOptions): void;
+  /** Called as a run is launched, before it has done anything. */
+  admit(chat: Chat<unknown>, options: RunOptions): void;
   /** Once true, steps in progress finish and no other begins. */
   isLeaving(): boolean;
   rest?: Rest;

@@ -29,9 +29,8 @@ export function launch<T = ChatResult>(
   pick: (results: ChatResult[]) => T = (results) => results.at(-1) as T,
 ): Chat<T> {
   const chatId = options.chatId ?? randomUUID();
-  hostOf(options)?.admit(options);
   const print = options.silent ? undefined : transcriptPrinter(process.stdout);
-  return new Chat<T>(chatId, options.signal, async (signal, announce) => {
+  const chat = new Chat<T>(chatId, options.signal, async (signal, announce) => {
     const tally = new Tally();
     const emit: Emit = (type, payload) => {
       if (!signal.aborted) print?.(type, payload);
@@ -63,6 +62,8 @@ export function launch<T = ChatResult>(
       throw error;
     }
   });
+  hostOf(options)?.admit(chat, options);
+  return chat;
 }
 
 /** Holds the chat's claim for as long as `use` runs. */

@@ -11,6 +11,9 @@ const QUERY_TIMEOUT_MS = 60_000;
 
 /** SQLSTATEs that pass: a lost connection, a conflict, no room, a shutdown, and a standby after a failover. */
 const PASSING = /^(08|40|53|57|25006)/;
+const NAME_TAKEN = "42P07";
+/** Failures of the password or of TLS, which the client finds and so have no SQLSTATE. */
+const HANDSHAKE = /^SASL|not support SSL|certificate/;
 
 /** A pool, whose failures name the server and say whether they may pass. */
 export class Database {
@@ -63,8 +66,9 @@ export class Database {
     const { severity, code } = isRecord(cause) ? cause : {};
     // A refused connection to a name with several addresses has no message of its own.
     const detail = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause).replace(/\.$/, "");
-    if (severity && !PASSING.test(String(code))) {
-      return new Error(`${this.name} refused the store: ${detail}. Check the URL and the user's rights.`, { cause });
+    if (severity ? !PASSING.test(String(code)) : HANDSHAKE.test(detail)) {
+      const fix = code === NAME_TAKEN ? 'Give the store another "schema".' : "Check the URL and the user's rights.";
+      return new Error(`${this.name} refused the store: ${detail}. ${fix}`, { cause });
     }
     const fix = "Check the URL and that the server is running, then try again.";
     return new JournalError("unreachable", `${this.name} is unreachable: ${detail}. ${fix}`, { cause });

@@ -1,10 +1,11 @@
 import { extname } from "node:path";
 import { fileURLToPath } from "node:url";
-import { DefaultLogger, IllegalStateError, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { NativeConnection, Worker } from "@temporalio/worker";
 import { type Place, unreachable } from "../place.ts";
 import { STICKY_TIMEOUT_MS } from "../protocol.ts";
 import { activitiesOf } from "./activities.ts";
 import type { Service } from "./options.ts";
+import { quietenRuntime } from "./runtime.ts";
 import type { ClusterWorker } from "./start-worker.ts";
 
 // A bundle works only with the SDK version that built it, so it is built here and not shipped.
@@ -41,13 +42,4 @@ export async function poll(place: Place, service: Service): Promise<ClusterWorke
       return stopped;
     },
   };
-}
-
-/** The SDK reports every change of state by default. A runtime that the user has installed is left alone. */
-function quietenRuntime(): void {
-  try {
-    Runtime.install({ logger: new DefaultLogger("WARN") });
-  } catch (error) {
-    if (!(error instanceof IllegalStateError)) throw error;
-  }
 }

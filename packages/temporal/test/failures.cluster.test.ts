@@ -1,0 +1,189 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ModelError } from "conversable";
+import { postgresStore } from "conversable/postgres";
+import { connectCluster, remoteTool, startWorker } from "conversable/temporal";
+import { expect, test, vi } from "vitest";
+import { freePort } from "../../../examples/cluster/servers.ts";
+import { agent, call, failureOf, never, pair, plainTool, resultsOf, script } from "../../core/test/support.ts";
+import { eventually, firstQuestion, useServers } from "./support.ts";
+
+const servers = useServers();
+const only = (start) => ({ chats: { go: (_, run) => start(run) } });
+const remotePay = (taskQueue) => remoteTool({ name: "pay", description: "Pay.", taskQueue });
+const pay = plainTool("pay", () => "Paid.");
+
+test("an unknown name lists the known ones, and the chat goes on once a worker has it", async () => {
+  const { serve, cluster } = await servers.fresh();
+  const old = await serve({ chats: { sales: never, billing: never } });
+  const chatId = await cluster.start("go");
+  const error = await failureOf(cluster.result(chatId));
+  expect(error.cause.code).toBe("unknownName");
+  expect(error.message).toMatch(/no chat named "go". It has: sales, billing. .*resume/);
+  expect((await failureOf(cluster.result(await cluster.start("toString")))).cause.code).toBe("unknownName");
+  await old.stop();
+  await serve(only(pair(script("DONE")).start));
+  await cluster.resume(chatId);
+  expect((await cluster.result(chatId)).stopReason).toBe("terminated");
+});
+
+test("drift fails the chat at once and writes nothing, and the old code can finish it", async () => {
+  const { serve, cluster, store } = await servers.fresh();
+  const model = script(call("pay"), "DONE");
+  const versions = { old: pair(model, [plainTool("pay", () => "Paid.", { needsApproval: true })]), new: pair(model) };
+  let deployed = "old";
+  const open = vi.fn((run) => versions[deployed].start(run));
+  await serve(only(open));
+  const chatId = await cluster.start("go");
+  const question = await firstQuestion(cluster, chatId);
+  deployed = "new";
+  const { length } = await store.read(chatId);
+  await cluster.answer(chatId, question.id, { approve: true });
+  const error = await failureOf(cluster.result(chatId));
+  expect(error).toMatchObject({ name: "ChatError", message: /drifted .* at step/, cause: { code: "drift" } });
+  expect([open.mock.calls.length, error.messages.length, (await store.read(chatId)).length]).toEqual([
+    2,
+    2,
+    length + 1,
+  ]);
+
+  deployed = "old";
+  await cluster.resume(chatId);
+  expect(resultsOf(await cluster.result(chatId))).toMatchObject([{ content: "Paid." }]);
+});
+
+test("a queue with no worker is named, and the chat goes on when one comes", async () => {
+  const { serve, serveTools, cluster, billing, schema } = await servers.fresh({ timeoutMs: 1000 });
+  const chatId = await cluster.start("go");
+  const waitsFor = (queue) => ({ code: "noWorker", message: expect.stringContaining(`queue "${queue}"`) });
+  await expect(cluster.result(chatId)).rejects.toMatchObject(waitsFor(schema));
+  await serve(only(pair(script(call("pay"), "DONE"), [remotePay(billing)]).start));
+  await eventually(() => expect(cluster.result(chatId)).rejects.toMatchObject(waitsFor(billing)));
+  await serveTools([pay]);
+  expect(resultsOf(await eventually(() => cluster.result(chatId)))).toMatchObject([{ content: "Paid." }]);
+});
+
+test("a mistyped queue and a missing tool can both be mended", async () => {
+  const { serve, serveTools, cluster, billing } = await servers.fresh({ timeoutMs: 1000 });
+  const model = script(call("pay"), "DONE");
+  let queue = "biling";
+  await serve(only((run) => pair(model, [remotePay(queue)]).start(run)));
+  const lacking = await serveTools([plainTool("refund", never)]);
+  const chatId = await cluster.start("go");
+  await eventually(() => expect(cluster.result(chatId)).rejects.toThrow('"biling"'));
+  queue = billing;
+  await cluster.cancel(chatId);
+  await eventually(() => expect(cluster.result(chatId)).rejects.toThrow("cancelled"));
+  await cluster.resume(chatId);
+  await eventually(() => expect(cluster.result(chatId)).rejects.toThrow('no tool named "pay". It has: refund.'));
+  await lacking.stop();
+  await serveTools([pay]);
+  await cluster.resume(chatId);
+  expect(resultsOf(await eventually(() => cluster.result(chatId)))).toMatchObject([{ content: "Paid." }]);
+});
+
+test("a backlog that moves is not taken for a missing worker", async () => {
+  const { serve, run } = await servers.fresh({ timeoutMs: 4000 });
+  const slow = agent("slow").registerReply(() => sleep(500, "Done."));
+  await serve({ ...only((options) => slow.run("Go.", options)), maxChats: 1 });
+  const results = await Promise.all(Array.from({ length: 16 }, () => run("go")));
+  expect(results.map(({ summary }) => summary)).toEqual(Array(16).fill("Done."));
+});
+
+test("a database, a server or a namespace that is not there is named at the start", async () => {
+  const { place } = await servers.fresh();
+  const nowhere = `127.0.0.1:${await freePort()}`;
+  const slips = [
+    [{ store: postgresStore(`postgres://${nowhere}/db`) }, `PostgreSQL at ${nowhere}/db is unreachable`],
+    [{ address: nowhere }, `Temporal at ${nowhere}`],
+    [{ namespace: "shop" }, 'namespace "shop"'],
+  ];
+  const attempts = slips.flatMap(([slip, text]) =>
+    [connectCluster({ ...place, ...slip }), startWorker({ ...place, ...slip, tools: [pay] })].map((attempt) =>
+      expect(attempt).rejects.toMatchObject({ code: "unreachable", message: expect.stringContaining(text) }),
+    ),
+  );
+  await Promise.all(attempts);
+});
+
+test("while the database is down a client says so and a worker waits, and nothing is lost", async () => {
+  const { serve, cluster } = await servers.fresh({ timeoutMs: 1000 });
+  const chatId = await cluster.start("go");
+  let isDown = false;
+  const context = async () => {
+    if (!isDown) await servers.postgres.server.halt();
+    isDown = true;
+  };
+  await serve({ ...only(pair(script("DONE")).start), context });
+  await eventually(() => expect(isDown).toBe(true));
+  const failure = await failureOf(cluster.start("go"));
+  await servers.postgres.server.start();
+  expect(failure).toMatchObject({ code: "unreachable", message: expect.stringContaining("PostgreSQL") });
+  expect((await eventually(() => cluster.result(chatId))).stopReason).toBe("terminated");
+});
+
+test("a provider's outage and a context's are waited out, and a refused key is not", async () => {
+  const { serve, run } = await servers.fresh();
+  const failure = (code) => new ModelError(`The provider says ${code}.`, { code, model: "m" });
+  const context = vi.fn().mockRejectedValueOnce(new Error("No connection."));
+  await serve({ ...only(pair(script(failure("server"), "DONE", failure("auth"))).start), context });
+  expect((await run("go")).stopReason).toBe("terminated");
+  expect((await failureOf(run("go"))).cause).toMatchObject({ name: "ModelError", code: "auth" });
+  context.mockRejectedValue(new Error("A bug."));
+  await expect(run("go")).rejects.toThrow('"context" function failed: A bug.');
+});
+
+test("a chat's function that misuses `run` is told how to mend it", async () => {
+  const { serve, run } = await servers.fresh();
+  const untouched = agent("bot", { model: script() });
+  const echo = agent("echo").registerReply(() => "Hi.");
+  const cases = {
+    'did not pass all of "run"': (_, { store, chatId }) => untouched.run("Hi.", { store, chatId }),
+    'changed "store", "chatId"': (_, options) => untouched.run("Hi.", { ...options, chatId: "mine" }),
+    "opened a second chat": (_, options) => echo.run("Hi.", options).then(() => echo.run("Again.", options)),
+  };
+  await serve({ chats: { ...cases, dropped: (_, options) => void echo.run("Hi.", options) } });
+  expect((await run("dropped")).summary).toBe("Hi.");
+  for (const problem of Object.keys(cases)) await expect(run(problem)).rejects.toThrow(`"${problem}" ${problem}`);
+});
+
+test("a chat that the cluster does not know is refused by every method", async () => {
+  const { cluster, store } = await servers.fresh();
+  await pair(script("DONE")).start({ store, chatId: "local" });
+  for (const method of ["pending", "result", "cancel", "resume"]) {
+    await expect(cluster[method]("none")).rejects.toMatchObject({ code: "unknownChat" });
+    await expect(cluster[method]("local")).rejects.toThrow("not started through a cluster");
+    await expect(cluster[method]()).rejects.toThrow('"chatId" must be');
+  }
+  await expect(firstQuestion(cluster, "none")).rejects.toMatchObject({ code: "unknownChat" });
+  await expect(cluster.start("go", { notify() {} })).rejects.toThrow("input.notify is a function");
+  expect(await store.list()).toEqual(["local"]);
+});
+
+test("a tool that outlasts the drain is aborted, and does not run again", async () => {
+  const { serve, cluster } = await servers.fresh();
+  const execute = vi.fn(never);
+  const service = only(pair(script(call("hang"), "DONE"), [plainTool("hang", execute)]).start);
+  const first = await serve({ ...service, drainMs: 100 });
+  const chatId = await cluster.start("go");
+  await eventually(() => expect(execute).toHaveBeenCalled());
+  await first.stop();
+  await serve(service);
+  expect(resultsOf(await cluster.result(chatId))[0].content).toContain("outcome is unknown");
+  expect(execute).toHaveBeenCalledOnce();
+});
+
+test("a tool's result survives an outage of Temporal that outlasts the heartbeat", async () => {
+  const { serve, cluster } = await servers.fresh({ heartbeatTimeoutMs: 5000 });
+  let isBack = false;
+  const slow = plainTool("slow", async () => {
+    await servers.temporal.halt();
+    await sleep(6000);
+    await servers.temporal.start();
+    isBack = true;
+    return sleep(4000, "Done.");
+  });
+  await serve({ ...only(pair(script(call("slow"), "DONE"), [slow]).start), drainMs: 120_000 });
+  const chatId = await cluster.start("go");
+  await eventually(() => expect(isBack).toBe(true));
+  expect(resultsOf(await eventually(() => cluster.result(chatId)))).toMatchObject([{ content: "Done." }]);
+});
