@@ -7,7 +7,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-type Server = { start(): Promise<void>; halt(): Promise<void>; remove(): Promise<void> };
+type Server = { pid(): number | undefined; start(): Promise<void>; halt(): Promise<void>; remove(): Promise<void> };
 
 export async function freePort(): Promise<number> {
   const probe = createServer().listen(0, "127.0.0.1");
@@ -42,6 +42,7 @@ export async function end(child: ChildProcess | undefined, signal: NodeJS.Signal
 async function serve(folder: string, install: string, start: () => Promise<ChildProcess>): Promise<Server> {
   let child: ChildProcess | undefined;
   const server: Server = {
+    pid: () => child?.pid,
     async start() {
       child = await start();
     },

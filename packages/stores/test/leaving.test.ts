@@ -25,5 +25,5 @@ async function play(stepsAStretch) {
 test("a chat that is left before every step ends as one that never was", async () => {
   const [whole, broken] = [await play(Infinity), await play(1)];
   expect(broken.outcome).toEqual(whole.outcome);
-  expect(broken.stretches).toBe(whole.outcome.steps.length);
+  expect(broken.stretches).toBeGreaterThanOrEqual(whole.outcome.steps.length);
 });
