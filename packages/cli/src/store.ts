@@ -5,7 +5,7 @@ import type { Store } from "#core";
 import { type Journals, Library } from "../../inspector/src/index.ts";
 import { STALE_MS } from "../../stores/src/file/claim.ts";
 import { fileNameOf } from "../../stores/src/file/names.ts";
-import { fileStore } from "../../stores/src/index.ts";
+import { fileStore, URL_START } from "../../stores/src/file/store.ts";
 import { isPostgresUrl, locate } from "../../stores/src/postgres/address.ts";
 import { postgresStore } from "../../stores/src/postgres/index.ts";
 import { versionOf } from "../../stores/src/postgres/schema.ts";
@@ -16,8 +16,7 @@ export type StoreOptions = { store: string; json?: boolean };
 /** The store that --store names, which need not exist yet. */
 export function storeAt(where: string): Store {
   if (isPostgresUrl(where)) return postgresStore(where);
-  // It would make a folder, with any password in its name.
-  const [scheme] = /^[\w+]{2,}:\/\//.exec(where) ?? [];
+  const [scheme] = URL_START.exec(where) ?? [];
   if (scheme) throw new Error(`--store takes a folder or a postgres:// URL, not one that starts with ${scheme}.`);
   if (existsSync(where) && !statSync(where).isDirectory()) throw noFolder(`${resolve(where)} is not a folder`);
   return fileStore(where);

@@ -10,7 +10,7 @@ export { allOf, anyOf, mentions, type StopCondition } from "./chat/conditions.ts
 export type { ChatEvent } from "./chat/events.ts";
 export { storedFailure, storedResult } from "./chat/finished.ts";
 export type { SpeakerFunction } from "./chat/group/rules.ts";
-export { HOST, type Host, type Rest } from "./chat/host.ts";
+export { type Host, type Rest, withHost } from "./chat/host.ts";
 export { initiateChats } from "./chat/initiate-chats.ts";
 export type { ChatOptions, NestedChat, RunOptions, SequencedChat } from "./chat/options.ts";
 export type { Answer, Question } from "./chat/question.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fileStore, resumeChat } from "conversable";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../core/test/process.ts";
-import { add, call, failureOf, pair, script } from "../../core/test/support.ts";
+import { add, agent, call, failureOf, pair, script } from "../../core/test/support.ts";
 import { everyKindOfStep } from "./every-step.ts";
 
 async function interrupted() {
@@ -86,4 +86,16 @@ test("a journal of format 1, with every kind of step, still replays, resumes and
   const finished = await resume(script(), { answers: { [paused.pending[0].id]: "exit" } });
   expect(finished).toEqual({ ...paused, stopReason: "humanExit", pending: [] });
   expect(await resume(script())).toEqual(finished);
+});
+
+test("a database's URL in the wrong place is refused without its password", () => {
+  const url = "postgres://app:hunter2@localhost/db?password=hunter2";
+  for (const slip of [
+    () => fileStore(url),
+    () => fileStore(`jdbc:${url}`),
+    () => agent("a").run("Hi.", { store: url }),
+  ]) {
+    expect(slip).toThrow("postgres://app:…@localhost/db?password=…");
+    expect(slip).not.toThrow("hunter2");
+  }
 });

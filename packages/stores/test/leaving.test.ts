@@ -2,7 +2,7 @@
 import { listSteps, memoryStore } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
-import { HOST } from "#core";
+import { withHost } from "#core";
 import { everyKindOfStep } from "./every-step.ts";
 
 async function play(stepsAStretch) {
@@ -13,8 +13,9 @@ async function play(stepsAStretch) {
   let answers = {};
   for (let stretches = 1; ; stretches++) {
     let left = stepsAStretch;
-    const host = { writer: await store.open("a"), admit() {}, isLeaving: () => left-- <= 0 };
-    const result = await everyKindOfStep(model).start({ store, chatId: "a", silent: true, answers, [HOST]: host });
+    const host = { writer: await store.open("a"), isMine: () => true, isLeaving: () => left-- <= 0 };
+    const options = { store, chatId: "a", silent: true, answers };
+    const result = await withHost(host, () => everyKindOfStep(model).start(options).result);
     answers = { ...answers, ...Object.fromEntries(result.pending.map(({ id }) => [id, "exit"])) };
     if (!host.rest.isOver) continue;
     const steps = (await listSteps("a", { store })).map(({ id, kind }) => `${id} ${kind}`);

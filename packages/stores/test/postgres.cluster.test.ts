@@ -50,7 +50,10 @@ test("a newer schema is refused", async () => {
   const { schema, url, store } = postgres.fresh();
   await store.list();
   await postgres.sql(`INSERT INTO ${schema}.conversable_versions VALUES (2)`);
-  await expect(storeAt(url).open("a")).rejects.toMatchObject({ code: "newerFormat", message: /Upgrade/ });
+  await expect(storeAt(url).open("a")).rejects.toMatchObject({
+    code: "newerFormat",
+    message: expect.stringMatching(/Upgrade/),
+  });
 });
 
 test("a table of the user's with the same name is left alone, and nothing is half made", async () => {
@@ -85,9 +88,15 @@ test("a missing or garbled entry is damage, and the chat is not left claimed", a
   const { schema, store } = postgres.fresh();
   const { chatId } = await pair(script("DONE")).start({ store });
   await postgres.sql(`UPDATE ${schema}.entries SET entry = '{' WHERE position = 2`);
-  await expect(store.open(chatId)).rejects.toMatchObject({ code: "damaged", message: /entry 3/ });
+  await expect(store.open(chatId)).rejects.toMatchObject({
+    code: "damaged",
+    message: expect.stringMatching(/entry 3/),
+  });
   await postgres.sql(`DELETE FROM ${schema}.entries WHERE position IN (1, 2)`);
-  await expect(store.open(chatId)).rejects.toMatchObject({ code: "damaged", message: /entry 2/ });
+  await expect(store.open(chatId)).rejects.toMatchObject({
+    code: "damaged",
+    message: expect.stringMatching(/entry 2/),
+  });
   expect(await store.delete(chatId)).toBe(true);
 });
 

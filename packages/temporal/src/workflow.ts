@@ -49,6 +49,8 @@ export async function conversableChat(input: WorkflowInput): Promise<void> {
       for (const queue of next.queues) await persevere(() => on(queue).runCalls(chatId));
     }
   }
+  // An activity may finish although it was cancelled, and the next run would know nothing of that.
+  throwIfCancelled();
   await continueAsNew<typeof conversableChat>(input);
 }
 
@@ -60,7 +62,7 @@ async function persevere<T>(activity: () => Promise<T>): Promise<T> {
     try {
       return await activity();
     } catch (error) {
-      if (CancellationScope.current().consideredCancelled) throw new CancelledFailure("The chat was cancelled.");
+      throwIfCancelled();
       if (!(error instanceof ActivityFailure && error.cause instanceof ApplicationFailure)) throw error;
       const fault = error.cause.details?.[0] as Fault;
       if (fault.length !== length) [tries, length] = [0, fault.length];
@@ -68,4 +70,8 @@ async function persevere<T>(activity: () => Promise<T>): Promise<T> {
       await sleep(1000 * 2 ** tries++);
     }
   }
+}
+
+function throwIfCancelled(): void {
+  if (CancellationScope.current().consideredCancelled) throw new CancelledFailure("The chat was cancelled.");
 }

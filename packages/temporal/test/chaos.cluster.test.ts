@@ -29,29 +29,31 @@ const audit = (schema) =>
     CREATE TRIGGER entries AFTER INSERT ON entries FOR EACH ROW EXECUTE FUNCTION on_entry()`);
 
 test("200 chats outlive killed workers, a frozen one and a restart of PostgreSQL", async () => {
-  const setup = await servers.fresh({ timeoutMs: 120_000 });
+  const setup = await servers.fresh({ patienceMs: 120_000 });
   const { schema, store, cluster } = setup;
   await audit(schema);
   const { ledger, spawn } = shopProcesses(setup);
   const workers = await Promise.all(["chats", "chats", "billing"].map(spawn));
-  const heldBy = ({ name }) =>
+  const toolsRunningAt = ({ name }) =>
     sql(
-      `SELECT chat_id, epoch FROM ${schema}.audit JOIN ${schema}.chats USING (epoch)
-       WHERE what = 'claim' AND who = $1 AND held_until > now()`,
+      `SELECT 1 FROM ${schema}.audit JOIN ${schema}.chats chat USING (epoch)
+       JOIN ${schema}.entries last ON last.chat_id = chat.id AND position = length - 1
+       WHERE what = 'entry' AND who = $1 AND held_until > now() AND entry LIKE '{"type":"started"%'`,
       [name],
     );
-  /** Stops a worker at a moment when it is at work. */
+  /** Stops a worker at a moment when it is running a tool. If it has none, it gets more work. */
   const freeze = (worker) =>
     eventually(async () => {
       worker.child.kill("SIGSTOP");
-      const held = await heldBy(worker);
-      if (held.length > 0) return held;
+      if ((await toolsRunningAt(worker)).length > 0) return;
       worker.child.kill("SIGCONT");
-      throw new Error(`${worker.name} holds no chat.`);
+      if (results.length === ended) await startChats(5);
+      throw new Error(`${worker.name} is running no tool.`);
     });
 
   const orders = [];
   const results = [];
+  let ended = 0;
   /** Each fault gets chats that have just begun, however fast or slow the machine is. */
   async function startChats(count) {
     const before = linesOf(ledger).length;
@@ -59,7 +61,11 @@ test("200 chats outlive killed workers, a frozen one and a restart of PostgreSQL
       const plan = ["ship", "charge", "look", orders.length % 4 === 0 ? "refund" : "ship", "charge"];
       const chatId = await cluster.start("shop", { plan, ms: 400 });
       orders.push({ chatId, plan });
-      results.push(approveAndAwait(chatId).catch((error) => error));
+      results.push(
+        approveAndAwait(chatId)
+          .catch((error) => error)
+          .finally(() => ended++),
+      );
     }
     await eventually(() => expect(linesOf(ledger).length).toBeGreaterThan(before));
   }
@@ -81,11 +87,10 @@ test("200 chats outlive killed workers, a frozen one and a restart of PostgreSQL
   await startChats(25);
   const [sleeper] = workers;
   await freeze(sleeper);
-  const [{ last }] = await sql(`SELECT last_value AS last FROM ${schema}.epochs`);
   const stillItsOwn = `SELECT 1 FROM ${schema}.audit JOIN ${schema}.chats USING (epoch) WHERE who = $1 AND held_until > '-infinity'`;
   await eventually(async () => expect(await sql(stillItsOwn, [sleeper.name])).toEqual([]));
-  const [{ woken }] = await sql(`SELECT max(id) AS woken FROM ${schema}.audit`);
   sleeper.child.kill("SIGCONT");
+  await sleeper.printed(/Another run took over/);
 
   await startChats(25);
   await servers.postgres.server.halt();
@@ -93,10 +98,9 @@ test("200 chats outlive killed workers, a frozen one and a restart of PostgreSQL
   for (const at of victims.slice(3)) await kill(at);
 
   const endings = (await Promise.all(results)).map((result) => result.summary ?? result);
-  expect(endings).toEqual(Array(200).fill("Finished."));
+  expect(endings).toEqual(Array(Math.max(200, orders.length)).fill("Finished."));
 
-  const stale = `SELECT * FROM ${schema}.audit WHERE who = $1 AND id > $2 AND epoch <= $3`;
-  expect(await sql(stale, [sleeper.name, woken, last])).toEqual([]);
+  // The woken worker tried to write. Had it managed to, its entry would stand under the claim of another.
   expect(await sql(`SELECT epoch FROM ${schema}.audit GROUP BY epoch HAVING count(DISTINCT who) > 1`)).toEqual([]);
 
   const lines = linesOf(ledger);
@@ -120,7 +124,7 @@ test.each([
   ["chats", "ship"],
   ["billing", "charge"],
 ])("on SIGTERM a %s worker finishes its tool, exits, and another goes on", async (role, name) => {
-  const setup = await servers.fresh({ timeoutMs: 120_000 });
+  const setup = await servers.fresh({ patienceMs: 120_000 });
   const { ledger, spawn } = shopProcesses(setup);
   const workers = await Promise.all(["chats", "billing"].map(spawn));
   const leaver = workers.find((worker) => worker.role === role);

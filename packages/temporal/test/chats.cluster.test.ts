@@ -2,7 +2,18 @@ import { randomBytes } from "node:crypto";
 import { forkChat, initiateChats, listSteps, Type, withArtifact } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, test, vi } from "vitest";
-import { add, agent, call, failureOf, pair, plainTool, resultsOf, says, script } from "../../core/test/support.ts";
+import {
+  add,
+  agent,
+  call,
+  calls,
+  failureOf,
+  pair,
+  plainTool,
+  resultsOf,
+  says,
+  script,
+} from "../../core/test/support.ts";
 import { eventually, firstQuestion, useServers } from "./support.ts";
 
 const servers = useServers();
@@ -86,6 +97,32 @@ test("a chat that waits for a person holds no worker, and the first answer wins"
   expect([payloads.includes("heartbeatTimeoutMs"), payloads.includes("secret")]).toEqual([true, false]);
 });
 
+test("while a worker has the chat, a repeated answer gives false at once, and another waits its turn", async () => {
+  const { serve, cluster } = await servers.fresh();
+  const gate = { isOpen: false, runs: 0 };
+  const pay = plainTool(
+    "pay",
+    () => ++gate.runs && eventually(() => expect(gate.isOpen).toBe(true)).then(() => "Paid."),
+    {
+      needsApproval: true,
+    },
+  );
+  const clerks = ["left", "right"].map((name) => agent(name, { model: script(call("pay"), "Paid."), tools: [pay] }));
+  const model = script(calls(["left", { message: "Pay." }], ["right", { message: "Pay." }]), "Both paid.");
+  await serve({ chats: { pay: asking(agent("lead", { model, tools: clerks.map((clerk) => clerk.asTool()) })) } });
+  const chatId = await cluster.start("pay", "Pay twice.");
+  await eventually(async () => expect(await cluster.pending(chatId)).toHaveLength(2));
+  const [first, second] = await cluster.pending(chatId);
+  const approve = ({ id }, options) => cluster.answer(chatId, id, { approve: true }, options);
+  await approve(first);
+  await eventually(() => expect(gate.runs).toBe(1));
+  expect(await approve(first)).toBe(false);
+  await expect(approve(second, { signal: AbortSignal.timeout(300) })).rejects.toMatchObject({ name: "TimeoutError" });
+  const waiting = approve(second);
+  gate.isOpen = true;
+  expect([await waiting, (await cluster.result(chatId)).summary, gate.runs]).toEqual([true, "Both paid.", 2]);
+});
+
 test("cancelling aborts a running tool, a repeated start revives nothing, and resume goes on", async () => {
   const { serve, cluster } = await servers.fresh();
   const execute = vi.fn((_, { signal }) => new Promise((_, reject) => signal.addEventListener("abort", reject)));
@@ -135,7 +172,10 @@ test("a fork goes on in the cluster", async () => {
   const { chatId } = await run("ask", "What shall I take?");
   const { id } = (await listSteps(chatId, { store })).find(({ kind }) => kind === "tool");
   const forkId = await forkChat(chatId, { store, at: id, replace: "Rain." });
-  await expect(cluster.result(forkId)).rejects.toMatchObject({ code: "notRunning", message: /resume/ });
+  await expect(cluster.result(forkId)).rejects.toMatchObject({
+    code: "notRunning",
+    message: expect.stringMatching(/resume/),
+  });
   await cluster.resume(forkId);
   expect((await cluster.result(forkId)).summary).toBe("A coat.");
 });

@@ -39,7 +39,11 @@ test("drift fails the chat at once and writes nothing, and the old code can fini
   const { length } = await store.read(chatId);
   await cluster.answer(chatId, question.id, { approve: true });
   const error = await failureOf(cluster.result(chatId));
-  expect(error).toMatchObject({ name: "ChatError", message: /drifted .* at step/, cause: { code: "drift" } });
+  expect(error).toMatchObject({
+    name: "ChatError",
+    message: expect.stringMatching(/drifted .* at step/),
+    cause: { code: "drift" },
+  });
   expect([open.mock.calls.length, error.messages.length, (await store.read(chatId)).length]).toEqual([
     2,
     2,
@@ -52,7 +56,7 @@ test("drift fails the chat at once and writes nothing, and the old code can fini
 });
 
 test("a queue with no worker is named, and the chat goes on when one comes", async () => {
-  const { serve, serveTools, cluster, billing, schema } = await servers.fresh({ timeoutMs: 1000 });
+  const { serve, serveTools, cluster, billing, schema } = await servers.fresh({ patienceMs: 1000 });
   const chatId = await cluster.start("go");
   const waitsFor = (queue) => ({ code: "noWorker", message: expect.stringContaining(`queue "${queue}"`) });
   await expect(cluster.result(chatId)).rejects.toMatchObject(waitsFor(schema));
@@ -63,7 +67,7 @@ test("a queue with no worker is named, and the chat goes on when one comes", asy
 });
 
 test("a mistyped queue and a missing tool can both be mended", async () => {
-  const { serve, serveTools, cluster, billing } = await servers.fresh({ timeoutMs: 1000 });
+  const { serve, serveTools, cluster, billing } = await servers.fresh({ patienceMs: 1000 });
   const model = script(call("pay"), "DONE");
   let queue = "biling";
   await serve(only((run) => pair(model, [remotePay(queue)]).start(run)));
@@ -81,9 +85,39 @@ test("a mistyped queue and a missing tool can both be mended", async () => {
   expect(resultsOf(await eventually(() => cluster.result(chatId)))).toMatchObject([{ content: "Paid." }]);
 });
 
+test("a chat that was started on a mistyped queue can be cancelled, and resumed on the right one", async () => {
+  const { serve, cluster, place } = await servers.fresh({ patienceMs: 1000 });
+  const astray = await connectCluster({ ...place, taskQueue: "typo" });
+  const chatId = await astray.start("go");
+  await astray.close();
+  await cluster.cancel(chatId);
+  await expect(cluster.result(chatId)).rejects.toMatchObject({ name: "AbortError" });
+  await cluster.resume(chatId);
+  await serve(only(pair(script("DONE")).start));
+  expect((await eventually(() => cluster.result(chatId))).stopReason).toBe("terminated");
+});
+
+test("a worker on another store says so, and one whose store is closed leaves its chat to the next", async () => {
+  const { serve, cluster, url } = await servers.fresh();
+  const store = postgresStore(url);
+  const close = plainTool("close", () => store.close(), { idempotent: true });
+  const service = only(pair(script(call("close"), "DONE"), [close]).start);
+  const stranger = await serve({ ...service, store: servers.postgres.fresh().store });
+  const chatId = await cluster.start("go");
+  await expect(cluster.result(chatId)).rejects.toThrow("Give clients and workers the same store");
+  await stranger.stop();
+
+  const hasty = await serve({ ...service, store });
+  await cluster.resume(chatId);
+  await eventually(() => expect(store.list()).rejects.toThrow("was closed"));
+  await hasty.stop();
+  await serve(service);
+  expect((await cluster.result(chatId)).stopReason).toBe("terminated");
+});
+
 test("a backlog that moves is not taken for a missing worker", async () => {
-  const { serve, run } = await servers.fresh({ timeoutMs: 4000 });
-  const slow = agent("slow").registerReply(() => sleep(500, "Done."));
+  const { serve, run } = await servers.fresh({ patienceMs: 8000 });
+  const slow = agent("slow").registerReply(() => sleep(800, "Done."));
   await serve({ ...only((options) => slow.run("Go.", options)), maxChats: 1 });
   const results = await Promise.all(Array.from({ length: 16 }, () => run("go")));
   expect(results.map(({ summary }) => summary)).toEqual(Array(16).fill("Done."));
@@ -106,7 +140,7 @@ test("a database, a server or a namespace that is not there is named at the star
 });
 
 test("while the database is down a client says so and a worker waits, and nothing is lost", async () => {
-  const { serve, cluster } = await servers.fresh({ timeoutMs: 1000 });
+  const { serve, cluster } = await servers.fresh({ patienceMs: 1000 });
   const chatId = await cluster.start("go");
   let isDown = false;
   const context = async () => {
@@ -136,14 +170,23 @@ test("a chat's function that misuses `run` is told how to mend it", async () => 
   const { serve, run } = await servers.fresh();
   const untouched = agent("bot", { model: script() });
   const echo = agent("echo").registerReply(() => "Hi.");
-  const cases = {
-    'did not pass all of "run"': (_, { store, chatId }) => untouched.run("Hi.", { store, chatId }),
-    'changed "store", "chatId"': (_, options) => untouched.run("Hi.", { ...options, chatId: "mine" }),
-    "opened a second chat": (_, options) => echo.run("Hi.", options).then(() => echo.run("Again.", options)),
+  const consult = plainTool("consult", async () => (await echo.run("Hi.")).summary);
+  const model = script(call("consult"), "DONE");
+  const chats = {
+    forgot: async (message) => untouched.run(await message),
+    changed: (message, options) => untouched.run(message, { ...options, chatId: "mine" }),
+    none: async () => "Hi.",
+    twice: (message, options) => echo.run(message, options).then(() => echo.run("Again.", options)),
+    dropped: (message, options) => void echo.run(message, options),
+    inner: (_, options) => pair(model, [consult]).start(options),
   };
-  await serve({ chats: { ...cases, dropped: (_, options) => void echo.run("Hi.", options) } });
-  expect((await run("dropped")).summary).toBe("Hi.");
-  for (const problem of Object.keys(cases)) await expect(run(problem)).rejects.toThrow(`"${problem}" ${problem}`);
+  await serve({ chats });
+  for (const name of ["forgot", "changed"])
+    await expect(run(name, "Hi.")).rejects.toThrow(`"${name}" opened a chat without all of "run"`);
+  await expect(run("none")).rejects.toThrow("opened no chat");
+  await expect(run("twice", "Hi.")).rejects.toThrow("opened a second chat");
+  expect((await run("dropped", "Hi.")).summary).toBe("Hi.");
+  expect(resultsOf(await run("inner"))).toMatchObject([{ content: "Hi." }]);
 });
 
 test("a chat that the cluster does not know is refused by every method", async () => {
@@ -173,11 +216,15 @@ test("a tool that outlasts the drain is aborted, and does not run again", async 
 });
 
 test("a tool's result survives an outage of Temporal that outlasts the heartbeat", async () => {
-  const { serve, cluster } = await servers.fresh({ heartbeatTimeoutMs: 5000 });
+  const { serve, cluster, place } = await servers.fresh({ heartbeatTimeoutMs: 5000 });
+  const quitter = await connectCluster(place);
   let isBack = false;
   const slow = plainTool("slow", async () => {
     await servers.temporal.halt();
-    await sleep(6000);
+    // A client that closes while it is trying again must not bring the process down.
+    const waiting = failureOf(quitter.result(chatId));
+    await sleep(1000);
+    await Promise.all([quitter.close(), waiting, sleep(5000)]);
     await servers.temporal.start();
     isBack = true;
     return sleep(4000, "Done.");

@@ -94,13 +94,31 @@ test("a 5 MB artifact goes from a remote tool to another by its handle, and is s
   expect(JSON.stringify(await store.read(result.chatId)).length).toBeLessThan(bytes.length * 1.5);
 });
 
-test("a chat of many remote calls outlives its workflow's history", async () => {
-  const { serve, serveTools, billing, run, workflow } = await servers.fresh();
-  const model = scriptedModel(({ messages }) => (messages.length > 100 ? "DONE" : call("add", { a: 1, b: 1 })));
-  await serve(only(pair(model, [standIn(add, billing)]).start));
-  await serveTools([add]);
-  const result = await run("go");
-  expect(contentsOf(result)).toEqual(Array(50).fill("2"));
+test("a chat of many remote calls outlives its workflow's history, and so does a cancellation", async () => {
+  const { serve, serveTools, billing, cluster, workflow } = await servers.fresh();
+  const model = scriptedModel(({ messages }) => (messages.length > 100 ? "DONE" : call("count")));
+  let runs = 0;
+  let cancelledAt: number | undefined;
+  const count = plainTool("count", async (_, { chatId }) => {
+    // The last call before the workflow continues as new: it ends before the cancellation can reach it.
+    if (!cancelledAt && (await workflow(chatId).describe()).historyLength + 8 >= 500) {
+      await workflow(chatId).cancel();
+      cancelledAt = runs + 1;
+    }
+    return ++runs;
+  });
+  const afterTool = vi.fn((result) => result);
+  const agents = pair(model, [standIn(count, billing)]);
+  agents.user.registerHook("afterTool", afterTool);
+  await serve(only(agents.start));
+  await serveTools([count]);
+  const chatId = await cluster.start("go");
+  await expect(cluster.result(chatId)).rejects.toThrow("cancelled");
+  expect(runs).toBe(cancelledAt);
+
+  const result = await cluster.result(await cluster.start("go"));
+  expect(contentsOf(result).map(Number)).toEqual(Array.from({ length: 50 }, (_, at) => cancelledAt + at + 1));
+  expect(afterTool).toHaveBeenCalledTimes(runs - 1);
   const [first] = (await workflow(result.chatId).fetchHistory()).events;
   expect(first.workflowExecutionStartedEventAttributes.continuedExecutionRunId).not.toBe("");
 });

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Journal } from "../journal/journal.ts";
 import type { JournalWriter } from "../journal/store.ts";
 import type { Chat } from "./chat.ts";
@@ -6,9 +7,6 @@ import type { RunOptions } from "./options.ts";
 import { type ChatResult, Halt } from "./result.ts";
 import type { Run } from "./run.ts";
 
-/** The key of a host among a run's options. A symbol survives `...run`, and stays out of the public API. */
-export const HOST: unique symbol = Symbol("host");
-
 /** Where a hosted run has stopped. If it is not over and has no `queues` to wait for, it has a question or has left. */
 export type Rest = { isOver: boolean; queues: string[] };
 
@@ -16,14 +14,33 @@ export type Rest = { isOver: boolean; queues: string[] };
 export type Host = {
   /** The claim that it already holds. */
   writer: JournalWriter;
-  /** Called as a run is launched, before it has done anything. */
-  admit(chat: Chat<unknown>, options: RunOptions): void;
+  /** Whether a run that is about to be launched is the hosted one. It throws to refuse the run. */
+  isMine(options: RunOptions): boolean;
+  /** The hosted run, once it is launched. */
+  chat?: Chat<unknown>;
   /** Once true, steps in progress finish and no other begins. */
   isLeaving(): boolean;
   rest?: Rest;
 };
 
-export const hostOf = (options: RunOptions): Host | undefined => (options as { [HOST]?: Host })[HOST];
+// Ambient, so that a host also learns of a run that was not given its options.
+const hosting = new AsyncLocalStorage<{ host?: Host }>();
+
+/** Offers `host` each run that `work` launches. */
+export async function withHost<T>(host: Host, work: () => Promise<T>): Promise<T> {
+  const box: { host?: Host } = { host };
+  try {
+    return await hosting.run(box, work);
+  } finally {
+    // A socket or a timer that was opened inside keeps the box for as long as it lives.
+    box.host = undefined;
+  }
+}
+
+export function hostFor(options: RunOptions): Host | undefined {
+  const host = hosting.getStore()?.host;
+  return host?.isMine(options) ? host : undefined;
+}
 
 export function takeLeave(host: Host): void {
   if (host.isLeaving()) throw new Halt("paused");
@@ -31,7 +48,7 @@ export function takeLeave(host: Host): void {
 
 /** Tells the host, if there is one, where its run stands. */
 export async function rest(run: Run, journal: Journal, results: ChatResult[]): Promise<void> {
-  const host = hostOf(run.options);
+  const { host } = run;
   if (!host) return;
   const queues = [...journal.queues];
   const isOver = queues.length === 0 && results.at(-1)?.stopReason !== "paused";

@@ -10,7 +10,7 @@ import { BudgetKeeper } from "./budget.ts";
 import { Chat, ListenerFailure } from "./chat.ts";
 import type { Emit } from "./events.ts";
 import { endingOf, finishedResults } from "./finished.ts";
-import { hostOf, rest, takeLeave } from "./host.ts";
+import { hostFor, rest, takeLeave } from "./host.ts";
 import type { RunOptions } from "./options.ts";
 import { withOutput } from "./output.ts";
 import { openingOf, type Script } from "./plan.ts";
@@ -29,6 +29,7 @@ export function launch<T = ChatResult>(
   pick: (results: ChatResult[]) => T = (results) => results.at(-1) as T,
 ): Chat<T> {
   const chatId = options.chatId ?? randomUUID();
+  const host = hostFor(options);
   const print = options.silent ? undefined : transcriptPrinter(process.stdout);
   const chat = new Chat<T>(chatId, options.signal, async (signal, announce) => {
     const tally = new Tally();
@@ -41,6 +42,7 @@ export function launch<T = ChatResult>(
       chatId,
       runId: randomUUID(),
       options,
+      host,
       context: options.context,
       signal,
       logger: undefined,
@@ -62,7 +64,9 @@ export function launch<T = ChatResult>(
       throw error;
     }
   });
-  hostOf(options)?.admit(chat, options);
+  if (host) host.chat = chat;
+  // Its host awaits it, but perhaps only after it has failed.
+  host?.chat?.catch(() => {});
   return chat;
 }
 
@@ -73,7 +77,7 @@ async function withJournal<T>(run: Run, source: Source, use: (journal?: Journal)
   if (!store) return use();
   const opening = typeof source === "function" ? undefined : openingOf(source);
   if (replay) return use(await Journal.open(run.chatId, await store.read(run.chatId), replay, opening));
-  const host = hostOf(run.options);
+  const { host } = run;
   const writer = host?.writer ?? (await store.open(run.chatId));
   let journal: Journal | undefined;
   try {

@@ -2,6 +2,7 @@ import type { Logger } from "pino";
 import type { BudgetKeeper } from "./budget.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Emit } from "./events.ts";
+import type { Host } from "./host.ts";
 import type { RunOptions } from "./options.ts";
 import type { Question } from "./question.ts";
 import type { ChatResult } from "./result.ts";
@@ -12,6 +13,7 @@ export type Run = {
   /** Random, and kept by the journal, so that idempotency keys survive a resume and differ in a fork. */
   runId: string;
   options: RunOptions;
+  host: Host | undefined;
   context: unknown;
   signal: AbortSignal;
   logger: Logger | undefined;

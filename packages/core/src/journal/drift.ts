@@ -1,6 +1,6 @@
 import { type Message, textOf } from "../messages.ts";
 import { preview } from "../util/values.ts";
-import type { Position, Recording } from "./format.ts";
+import { comparePositions, type Position, type Recording } from "./format.ts";
 import type { Step } from "./steps.ts";
 import { JournalError } from "./store.ts";
 
@@ -21,6 +21,8 @@ export class DriftCheck {
   readonly #unreached: Set<string>;
   /** For each position that has steps under it, the first of them. */
   readonly #firstUnder = new Map<string, Position>();
+  /** For each chat and agent, the id of its latest message. */
+  readonly #lastSaid = new Map<string, string>();
 
   constructor(chatId: string, recording: Recording, isReplay: boolean) {
     this.#chatId = chatId;
@@ -29,7 +31,18 @@ export class DriftCheck {
     this.#unreached = new Set(this.#recorded.keys());
     for (const entry of this.#recorded.values()) {
       for (const scope of scopesOf(entry.id)) if (!this.#firstUnder.has(scope)) this.#firstUnder.set(scope, entry);
+      if (entry.kind === "message") this.#lastSaid.set(`${entry.chat} ${entry.agent}`, entry.id);
     }
+  }
+
+  hasStepsUnder(id: string): boolean {
+    return this.#firstUnder.has(id);
+  }
+
+  /** Whether `agent` spoke in `chat` after position `id`. A replay takes no message as given, so it never has. */
+  hasSpokenSince(id: string, chat: string, agent: string): boolean {
+    const last = this.#lastSaid.get(`${chat} ${agent}`);
+    return !this.#isReplay && last !== undefined && comparePositions(last, id) > 0;
   }
 
   /** Throws unless `step` is what was recorded at `id`, or nothing was. */

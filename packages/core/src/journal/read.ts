@@ -51,13 +51,23 @@ export async function listSteps(
 
 /** Records an answer for the chat's next resume, with no agents at hand. Gives false if the question already has one. */
 export async function storeAnswer(store: Store, chatId: string, questionId: string, answer: unknown): Promise<boolean> {
-  const writer = await store.open(chatId);
-  try {
-    const { steps, pending } = readChat(chatId, writer.entries);
+  /** Gives the question's step if it is still open. */
+  const openIn = (entries: readonly JournalEntry[]): Finished | undefined => {
+    const { steps, pending } = readChat(chatId, entries);
     const asked = steps.find(({ kind, outcome }) => kind === "question" && (outcome as Question).id === questionId);
     if (!asked) throw new Error(`Chat "${chatId}" never asked a question "${questionId}".`);
+    checkAnswer(asked.outcome as Question, answer);
+    return pending.some(({ id }) => id === questionId) ? asked : undefined;
+  };
+  const writer = await store.open(chatId).catch(async (error) => {
+    // An earlier answer may be the very reason why a run holds the chat.
+    if (error?.code !== "busy" || openIn(await store.read(chatId))) throw error;
+  });
+  if (!writer) return false;
+  try {
+    const asked = openIn(writer.entries);
+    if (!asked) return false;
     const outcome = checkAnswer(asked.outcome as Question, answer);
-    if (!pending.some(({ id }) => id === questionId)) return false;
     const { id, chat, agent } = asked;
     const entry: Finished = {
       type: "step",

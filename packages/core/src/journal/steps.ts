@@ -53,6 +53,16 @@ export class Steps {
     return work(id);
   }
 
+  /** Whether the journal has anything under this position. */
+  get hasRecord(): boolean {
+    return this.#journal?.drift.hasStepsUnder(this.id) ?? false;
+  }
+
+  /** Whether the journal has a later message from `agent` in this chat, which will stand whatever happens here. */
+  isSettledBy(agent: string): boolean {
+    return this.#journal?.drift.hasSpokenSince(this.id, this.#chat, agent) ?? false;
+  }
+
   /** Says that no more steps follow here, so that a journal with more is refused before anything else is spent. */
   close(why: string): void {
     this.#journal?.drift.checkNothingAt(this.#nextId(), why);

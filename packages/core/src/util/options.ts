@@ -41,9 +41,8 @@ export function checkOptions(
   required: string[] = [],
 ): void {
   if (!isRecord(options)) {
-    throw new TypeError(
-      `${owner} takes an options object, such as { ${required.join(", ")} }, not ${preview(options)}.`,
-    );
+    const example = required.length > 0 ? required.join(", ") : Object.keys(rules)[0];
+    throw new TypeError(`${owner} takes an options object, such as { ${example} }, not ${preview(options)}.`);
   }
   for (const key of new Set([...Object.keys(options), ...required])) {
     const value = options[key];

@@ -18,6 +18,11 @@ export function preview(value: unknown, length = 80): string {
   } catch {
     text = `a ${typeof value}`;
   }
+  // A database's URL is easily given in the wrong place.
+  text = text
+    .slice(0, length + 500)
+    .replace(/(:\/+[^\s:/@"]*:)[^\s"]+@/g, "$1…@")
+    .replace(/(password=)[^\s&"]+/gi, "$1…");
   return text.length > length ? `${text.slice(0, length)}…` : text;
 }
 

@@ -410,3 +410,19 @@ describe("what a journal holds", () => {
     expect((await sizeAfter(100)) / (await sizeAfter(10))).toBeLessThan(11);
   });
 });
+
+test.each([
+  ["in a pair, once its tool is added", (model, tools) => pair(model, tools).start, []],
+  ["once its schema is loosened", (model, tools) => pair(model, tools).start, [plainTool("pay", never)]],
+  ["in a monologue", (model, tools) => (options) => agent("bot", { model, tools }).run("Go.", options), [add]],
+])("a call that was refused does not run on a resume: %s", async (_, cast, before) => {
+  const execute = vi.fn(() => "Paid.");
+  const pay = plainTool("pay", execute, { parameters: Type.Object({ euros: Type.Number() }) });
+  const [model, options] = [script(call("pay", { euros: 5 }), "DONE"), stored()];
+  await cast(model, before)({ ...options, budget: { requests: 1 } });
+  expect((await cast(model, [pay])(options)).stopReason).toBe("terminated");
+  expect([model.requests[1].messages.at(-1).content, execute.mock.calls]).toEqual([
+    expect.stringMatching(/^Error/),
+    [],
+  ]);
+});

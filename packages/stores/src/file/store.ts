@@ -9,10 +9,19 @@ import { type Parsed, parseLines } from "./lines.ts";
 import { chatIdOf, fileNameOf } from "./names.ts";
 import { FileWriter } from "./writer.ts";
 
+/** A scheme, but not a Windows drive. */
+export const URL_START: RegExp = /^\s*[a-z][\w+:]+:\/+/i;
+
 /** Keeps each chat as a JSON Lines file in `folder`, which only its owner may read. */
 export function fileStore(folder: string | URL): Store {
   if (!(folder instanceof URL) && (typeof folder !== "string" || folder === "")) {
     throw new TypeError(`fileStore() takes a folder, such as fileStore("chats"), not ${preview(folder)}.`);
+  }
+  // It would make a folder, with any password in its name.
+  if (typeof folder === "string" && URL_START.test(folder)) {
+    throw new TypeError(
+      `fileStore() takes a folder, not the URL ${preview(folder)}. For a database, use postgresStore().`,
+    );
   }
   const root = resolve(folder instanceof URL ? fileURLToPath(folder) : folder);
   const pathOf = (chatId: string) => join(root, fileNameOf(chatId));

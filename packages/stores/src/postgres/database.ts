@@ -46,7 +46,9 @@ export class Database {
 
   #pool(): Pool | Promise<Pool> {
     const source = this.#source;
-    if (this.#isClosed) throw new Error("This store was closed. Make another with postgresStore().");
+    // As an outage, it makes a draining worker's chats move on and not fail.
+    if (this.#isClosed)
+      throw new JournalError("unreachable", "This store was closed. Make another with postgresStore().");
     if (!(source instanceof URL)) return source;
     this.#own ??= loadOptional("postgresStore()", "pg", () => import("pg")).then(({ default: pg }) => {
       const pool = new pg.Pool({

@@ -15,6 +15,10 @@ export class Leases {
     if (!this.#isRenewing) this.#schedule();
   }
 
+  has(claim: Claim): boolean {
+    return this.#held.has(claim);
+  }
+
   /** It never fails, since a claim that cannot be released runs out. */
   async release(claim: Claim): Promise<void> {
     if (this.#held.delete(claim)) await this.#tables.release(claim).catch(() => {});

@@ -41,10 +41,10 @@ export function postgresStore(source: string | URL | Pool, options: Options = {}
 
   return {
     open: (chatId) =>
-      withClaim(chatId, async (claim) => {
-        const release = () => leases.release(claim);
-        return new PostgresWriter(await tables.read(chatId, 0), { tables, claim, outageMs, release });
-      }),
+      withClaim(
+        chatId,
+        async (claim) => new PostgresWriter(await tables.read(chatId, 0), { tables, leases, claim, outageMs }),
+      ),
     read: async (chatId, skip = 0) => tables.read(checked(chatId), skip),
     list: () => tables.list(),
     delete: (chatId) => withClaim(chatId, (claim) => tables.delete(claim).finally(() => leases.release(claim))),

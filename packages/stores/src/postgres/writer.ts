@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isPassing, type JournalEntry, JournalError, type JournalWriter } from "#core";
+import type { Leases } from "./leases.ts";
 import type { Claim, Tables } from "./tables.ts";
 
 const RETRY_EVERY_MS = 250;
 
-type Parts = { tables: Tables; claim: Claim; outageMs: number; release(): Promise<void> };
+type Parts = { tables: Tables; claim: Claim; leases: Leases; outageMs: number };
 
 /** Commits each entry before it resolves, with or without `sync`, so that no reader sees one that a crash can undo. */
 export class PostgresWriter implements JournalWriter {
@@ -33,16 +34,16 @@ export class PostgresWriter implements JournalWriter {
 
   close(): Promise<void> {
     this.#ended ??= { error: new Error(`The journal of chat "${this.#parts.claim.chatId}" is closed.`) };
-    return this.#parts.release();
+    return this.#parts.leases.release(this.#parts.claim);
   }
 
   /** Waits out a restart, because the entry may be the only record of what a tool did. */
   async #write(text: string): Promise<void> {
-    const { tables, claim, outageMs } = this.#parts;
+    const { tables, leases, claim, outageMs } = this.#parts;
     for (const deadline = Date.now() + outageMs; ; await sleep(RETRY_EVERY_MS)) {
       if (this.#ended) throw this.#ended.error;
       const isWritten = await tables.append(claim, this.#length, text).catch((error) => {
-        if (!isPassing(error) || Date.now() >= deadline) throw error;
+        if (!isPassing(error) || Date.now() >= deadline || !leases.has(claim)) throw error;
       });
       if (isWritten) return;
       if (isWritten === false) {

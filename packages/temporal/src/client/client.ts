@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import {
+  abortable,
   checkOptions,
   Follower,
   hasBegun,
@@ -15,9 +16,10 @@ import {
 } from "#core";
 import { ClusterError } from "../cluster-error.ts";
 import { name as nameRule } from "../place.ts";
-import type { Cluster } from "./cluster.ts";
+import type { Cluster, Waiting } from "./cluster.ts";
 import { follow } from "./follow.ts";
 import { patiently } from "./patience.ts";
+import { linked } from "./signals.ts";
 import type { Workflows } from "./workflows.ts";
 
 /** Temporal limits the length of a workflow's id, which holds the chat's. */
@@ -25,26 +27,30 @@ const chatIdRule = rules.rule(
   "a string of 1 to 200 bytes",
   (id) => typeof id === "string" && id !== "" && Buffer.byteLength(id) <= 200,
 );
-const RULES = {
-  chatId: chatIdRule,
-  signal: rules.rule("an AbortSignal", (value) => value instanceof AbortSignal),
-};
+const signalRule = rules.rule("an AbortSignal", (value) => value instanceof AbortSignal);
+
+type Work<T> = (signal: AbortSignal) => Promise<T>;
 
 /** What is said goes through the store, and Temporal is only told when to look. */
-export function clientOf(store: Store, workflows: Workflows, timeoutMs: number): Cluster {
+export function clientOf(store: Store, workflows: Workflows, patienceMs: number): Cluster {
   const closed = new AbortController();
   setMaxListeners(0, closed.signal);
-  const stored = <T>(work: () => Promise<T>, signal = closed.signal) => patiently(timeoutMs, work, signal);
+  const stored = <T>(work: () => Promise<T>, signal: AbortSignal) => patiently(patienceMs, work, signal);
 
-  /** Checks a call, and gives the signal that ends its waiting. */
-  function begin(method: string, chatId: string, options: { signal?: AbortSignal } = {}): AbortSignal {
-    checkOptions(`${method}()`, { chatId, ...options }, RULES, ["chatId"]);
-    closed.signal.throwIfAborted();
-    return options.signal ? AbortSignal.any([options.signal, closed.signal]) : closed.signal;
+  /** Checks a call, and gives the signals that end its waiting. */
+  function signalsOf(method: string, chatId: string, options: Waiting = {}): (AbortSignal | undefined)[] {
+    checkOptions(`${method}()`, { chatId }, { chatId: chatIdRule }, ["chatId"]);
+    checkOptions(`${method}()`, options, { signal: signalRule });
+    return [closed.signal, options.signal];
+  }
+
+  async function call<T>(method: string, chatId: string, options: Waiting | undefined, work: Work<T>): Promise<T> {
+    const { signal, end } = linked(signalsOf(method, chatId, options));
+    return abortable(signal, () => work(signal)).finally(end);
   }
 
   /** Throws for a chat that no cluster started. */
-  async function entriesOf(chatId: string, signal?: AbortSignal) {
+  async function entriesOf(chatId: string, signal: AbortSignal) {
     const entries = await stored(() => store.read(chatId), signal);
     submissionOf(chatId, entries);
     return entries;
@@ -65,45 +71,37 @@ export function clientOf(store: Store, workflows: Workflows, timeoutMs: number):
       checkOptions("start()", options, { chatId: chatIdRule });
       checkOptions("start()", { name }, { name: nameRule }, ["name"]);
       const { chatId = randomUUID() } = options;
-      begin("start", chatId);
-      const isNew = await stored(() => submit(store, chatId, { name, input }));
-      // A new chat may have the id of a deleted one, which Temporal still remembers.
-      await (isNew ? workflows.startOrWake(chatId) : workflows.startOnce(chatId));
-      return chatId;
-    },
-    events(chatId, options) {
-      const signal = begin("events", chatId, options);
-      const follower = new Follower(store, chatId);
-      return follow(
-        () => stored(() => follower.next(), signal),
-        (over) => resultOf(chatId, over),
-        signal,
-      );
-    },
-    async pending(chatId) {
-      const entries = await entriesOf(chatId, begin("pending", chatId));
-      return hasBegun(entries) ? readChat(chatId, entries).pending : [];
-    },
-    async answer(chatId, questionId, answer) {
-      begin("answer", chatId);
-      const isFirst = await stored(() => storeAnswer(store, chatId, questionId, answer));
-      // Even for a repeat, since the first call may have died between these two lines.
-      await workflows.wake(chatId);
-      return isFirst;
-    },
-    result: async (chatId, options) => resultOf(chatId, begin("result", chatId, options)),
-    async cancel(chatId) {
-      await entriesOf(chatId, begin("cancel", chatId));
-      await workflows.cancel(chatId);
-      await workflows.ending(chatId, closed.signal).catch((error) => {
-        // With no worker nothing is running, and the next one will find the chat cancelled.
-        if (error?.code !== "noWorker") throw error;
+      return call("start", chatId, {}, async (signal) => {
+        const isNew = await stored(() => submit(store, chatId, { name, input }), signal);
+        // A new chat may have the id of a deleted one, which Temporal still remembers.
+        await (isNew ? workflows.startOrWake(chatId) : workflows.startOnce(chatId));
+        return chatId;
       });
     },
-    async resume(chatId) {
-      await entriesOf(chatId, begin("resume", chatId));
-      await workflows.startOrWake(chatId);
+    events(chatId, options) {
+      const follower = new Follower(store, chatId);
+      const read = (signal: AbortSignal) => stored(() => follower.next(), signal);
+      return follow(read, (signal) => resultOf(chatId, signal), signalsOf("events", chatId, options));
     },
+    pending: (chatId) =>
+      call("pending", chatId, {}, async (signal) => {
+        const entries = await entriesOf(chatId, signal);
+        return hasBegun(entries) ? readChat(chatId, entries).pending : [];
+      }),
+    answer: (chatId, questionId, answer, options) =>
+      call("answer", chatId, options, async (signal) => {
+        const isFirst = await stored(() => storeAnswer(store, chatId, questionId, answer), signal);
+        // Even for a repeat, since the first call may have died between these two lines.
+        await workflows.wake(chatId);
+        return isFirst;
+      }),
+    result: (chatId, options) => call("result", chatId, options, (signal) => resultOf(chatId, signal)),
+    cancel: (chatId, options) =>
+      call("cancel", chatId, options, (signal) =>
+        entriesOf(chatId, signal).then(() => workflows.cancel(chatId, signal)),
+      ),
+    resume: (chatId) =>
+      call("resume", chatId, {}, (signal) => entriesOf(chatId, signal).then(() => workflows.startOrWake(chatId))),
     async close() {
       closed.abort(new Error("This client was closed. Make another with connectCluster()."));
       await workflows.close();

@@ -1,15 +1,12 @@
 import { type Answer, type ChatResult, checkOptions, loadOptional, type Question, type StoredEvent } from "#core";
 import { milliseconds, PLACE_RULES, type PlaceOptions, placeOf } from "../place.ts";
-import type { Chats } from "../worker/options.ts";
+import type { AnyChats, Chats } from "../worker/options.ts";
 import { clientOf } from "./client.ts";
 
-type Waiting = {
-  /** Ends the waiting, and leaves the chat running. */
+export type Waiting = {
+  /** Ends the waiting, and does nothing to the chat. */
   signal?: AbortSignal;
 };
-
-/** The inputs of chats that the compiler knows nothing about. */
-type AnyChats = Record<string, (input: unknown) => PromiseLike<unknown>>;
 
 /** Every method works from a chat's id alone, in any process. */
 export type Cluster<Served extends Chats = AnyChats> = {
@@ -23,34 +20,34 @@ export type Cluster<Served extends Chats = AnyChats> = {
   events(chatId: string, options?: Waiting): AsyncIterable<StoredEvent>;
   /** The questions that wait for an answer. */
   pending(chatId: string): Promise<Question[]>;
-  /** Gives false if the question already has an answer, which stands. */
-  answer(chatId: string, questionId: string, answer: Answer): Promise<boolean>;
+  /** Gives false if the question already has an answer, which stands. It waits while a worker has the chat. */
+  answer(chatId: string, questionId: string, answer: Answer, options?: Waiting): Promise<boolean>;
   /** Waits for the end, through any pauses. For a sequence, it is the result of the last chat reached. */
   result(chatId: string, options?: Waiting): Promise<ChatResult & { output?: unknown }>;
   /** Aborts the chat, and waits until it has stopped. Its journal stays. */
-  cancel(chatId: string): Promise<void>;
+  cancel(chatId: string, options?: Waiting): Promise<void>;
   /** Goes on with a chat that failed or was cancelled, or with a fork. A waiting one looks for answers again. */
   resume(chatId: string): Promise<void>;
   /** Ends this client's waits and its connection. Chats go on, and the store stays open. */
   close(): Promise<void>;
 };
 
-type ClusterOptions = PlaceOptions & {
-  /** How long a call bears with a queue that has no worker, a busy chat or an unreachable store. 30,000 by default. */
-  timeoutMs?: number;
+export type ClusterOptions = PlaceOptions & {
+  /** How long a call bears with a queue that has no worker, or an unreachable store. 30,000 by default. */
+  patienceMs?: number;
   /** How long a worker may be silent before the chats that this client starts move on. 10,000 by default. */
   heartbeatTimeoutMs?: number;
 };
 
-const RULES = { ...PLACE_RULES, timeoutMs: milliseconds(1000), heartbeatTimeoutMs: milliseconds(5000) };
+const RULES = { ...PLACE_RULES, patienceMs: milliseconds(1000), heartbeatTimeoutMs: milliseconds(5000) };
 
 /** Connects to a cluster. Give it the type of the workers' `chats`, and it checks each name and input. */
 export async function connectCluster<Served extends Chats = AnyChats>(
   options: ClusterOptions,
 ): Promise<Cluster<Served>> {
   checkOptions("connectCluster()", options, RULES, ["store"]);
-  const { timeoutMs = 30_000, heartbeatTimeoutMs = 10_000 } = options;
+  const { patienceMs = 30_000, heartbeatTimeoutMs = 10_000 } = options;
   const { Workflows } = await loadOptional("connectCluster()", "@temporalio/client", () => import("./workflows.ts"));
-  const workflows = await Workflows.connect(await placeOf(options), { timeoutMs, heartbeatTimeoutMs });
-  return clientOf(options.store, workflows, timeoutMs);
+  const workflows = await Workflows.connect(await placeOf(options), { patienceMs, heartbeatTimeoutMs });
+  return clientOf(options.store, workflows, patienceMs);
 }

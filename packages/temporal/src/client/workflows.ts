@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   ApplicationFailure,
   CancelledFailure,
@@ -12,31 +13,39 @@ import { JournalError } from "#core";
 import { ClusterError, type ClusterErrorCode } from "../cluster-error.ts";
 import { type Place, unreachable } from "../place.ts";
 import { type Fault, WAKE, WORKFLOW, type WorkflowInput, workflowIdOf } from "../protocol.ts";
-import { watchQueues } from "./watch-queues.ts";
+import { checkQueue } from "./check-queue.ts";
+import { Retries } from "./retries.ts";
+import { linked } from "./signals.ts";
 
-export type Failure = { cause: Error; aborted: boolean };
-type Limits = { timeoutMs: number; heartbeatTimeoutMs: number };
+const LONGEST_ROUND_MS = 15_000;
+
+type Failure = { cause: Error; aborted: boolean };
+type Limits = { patienceMs: number; heartbeatTimeoutMs: number };
 
 /** All that a client asks of Temporal: one workflow for each chat. */
 export class Workflows {
+  readonly close: () => Promise<void>;
   readonly #client: Client;
   readonly #place: Place;
   readonly #limits: Limits;
 
   static async connect(place: Place, limits: Limits): Promise<Workflows> {
     const { namespace } = place;
-    const connection = Connection.lazy(place.connection);
+    const retries = new Retries();
+    const connection = Connection.lazy({ ...place.connection, interceptors: [retries.interceptor] });
+    const close = () => retries.stop().then(() => connection.close());
     try {
       await connection.ensureConnected();
       await connection.workflowService.describeNamespace({ namespace });
     } catch (cause) {
-      await connection.close();
+      await close();
       throw unreachable(place, cause);
     }
-    return new Workflows(new Client({ connection, namespace }), place, limits);
+    return new Workflows(new Client({ connection, namespace }), place, limits, close);
   }
 
-  private constructor(client: Client, place: Place, limits: Limits) {
+  private constructor(client: Client, place: Place, limits: Limits, close: () => Promise<void>) {
+    this.close = close;
     this.#client = client;
     this.#place = place;
     this.#limits = limits;
@@ -57,37 +66,38 @@ export class Workflows {
     await this.#handle(chatId).signal(WAKE).catch(this.#ignoring(WorkflowNotFoundError));
   }
 
-  async cancel(chatId: string): Promise<void> {
+  async cancel(chatId: string, signal: AbortSignal): Promise<void> {
     await this.#handle(chatId).cancel().catch(this.#ignoring(WorkflowNotFoundError));
+    await this.ending(chatId, signal).catch((error) => {
+      if (error?.code !== "noWorker") throw error;
+      // A cancellation needs a worker. Left waiting for one, the workflow would swallow a later resume.
+      return this.#handle(chatId).terminate("Cancelled with no worker.").catch(this.#ignoring(WorkflowNotFoundError));
+    });
   }
 
   /** Waits until the chat has no running workflow. Gives the failure of its last one, if Temporal knows of any. */
   async ending(chatId: string, signal: AbortSignal): Promise<Failure | undefined> {
-    const over = new AbortController();
-    const stop = () => over.abort();
-    signal.throwIfAborted();
-    signal.addEventListener("abort", stop);
     try {
-      await this.#client.withAbortSignal(over.signal, () =>
-        Promise.race([
-          this.#handle(chatId).result(),
-          watchQueues(this.#client, chatId, this.#limits.timeoutMs, over.signal),
-        ]),
-      );
+      while (!(await this.#hasEnded(chatId, signal))) await checkQueue(this.#client, chatId, this.#limits.patienceMs);
       return undefined;
     } catch (error) {
       signal.throwIfAborted();
       if (error instanceof ClusterError) throw error;
       if (error instanceof WorkflowFailedError) return failureOf(error.cause ?? error);
       return this.#ignoring(WorkflowNotFoundError)(error);
-    } finally {
-      signal.removeEventListener("abort", stop);
-      stop();
     }
   }
 
-  close(): Promise<void> {
-    return this.#client.connection.close();
+  /** Waits a while, under a signal of its own: the SDK leaves a listener on it for each request. */
+  async #hasEnded(chatId: string, signal: AbortSignal): Promise<boolean> {
+    const round = linked([signal]);
+    const ms = Math.min(this.#limits.patienceMs / 2, LONGEST_ROUND_MS);
+    try {
+      const ended = this.#client.withAbortSignal(round.signal, () => this.#handle(chatId).result());
+      return await Promise.race([ended.then(() => true), sleep(ms, false, { signal: round.signal })]);
+    } finally {
+      round.end();
+    }
   }
 
   #handle(chatId: string) {

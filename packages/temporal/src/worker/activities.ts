@@ -1,4 +1,4 @@
-import { type JournalWriter, openDispatched, type Store, submissionOf } from "#core";
+import { JournalError, type JournalWriter, openDispatched, type Store, submissionOf } from "#core";
 import { ClusterError } from "../cluster-error.ts";
 import type { Activities } from "../protocol.ts";
 import { type Attempt, attempt } from "./attempt.ts";
@@ -16,6 +16,10 @@ export function activitiesOf(store: Store, service: Service, isDraining: () => b
       let writer: JournalWriter | undefined;
       try {
         writer = await store.open(chatId);
+        if (writer.entries.length === 0) {
+          const fix = "Give clients and workers the same store, and resume the chat.";
+          throw new JournalError("unknownChat", `The worker's store has no chat "${chatId}". ${fix}`);
+        }
         const order = submissionOf(chatId, writer.entries);
         const context = async () => {
           try {

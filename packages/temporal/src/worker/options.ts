@@ -7,12 +7,20 @@ import { milliseconds, PLACE_RULES, type PlaceOptions } from "../place.ts";
  */
 export type Chats = Record<string, (input: never, run: RunOptions) => PromiseLike<unknown>>;
 
-export type WorkerOptions = PlaceOptions & {
-  chats?: Chats;
+/** Chats that the compiler knows nothing about. */
+export type AnyChats = Record<string, (input: unknown) => PromiseLike<unknown>>;
+
+/** A chat's name with the input that goes with it. */
+type Order<Served extends Chats> = {
+  [Name in keyof Served & string]: { name: Name; input: Parameters<Served[Name]>[0] };
+}[keyof Served & string];
+
+export type WorkerOptions<Served extends Chats = AnyChats> = PlaceOptions & {
+  chats?: Served;
   /** The real tools behind each `remoteTool` that names this worker's `taskQueue`. */
   tools?: readonly Tool[];
   /** Makes the `context` for tools and hooks, each time this worker takes up a chat. */
-  context?(chat: { chatId: string; name: string; input: unknown }): unknown;
+  context?(chat: { chatId: string } & Order<Served>): unknown;
   /** How many chats it works on at once. 100 by default. One that is waiting does not count. */
   maxChats?: number;
   /** How long steps in progress have to finish when it stops. 25,000 by default. */
@@ -40,7 +48,7 @@ const RULES: Record<keyof WorkerOptions, rules.Rule> = {
   logger: rules.rule("a pino logger", (value) => isRecord(value) && typeof value.child === "function"),
 };
 
-export function serviceOf(options: WorkerOptions): Service {
+export function serviceOf<Served extends Chats>(options: WorkerOptions<Served>): Service {
   checkOptions("startWorker()", options, RULES, ["store"]);
   const { chats = {}, tools = [], context, logger, maxChats = 100, drainMs = 25_000 } = options;
   if (Object.keys(chats).length + tools.length === 0)

@@ -5,7 +5,6 @@ import { checkableOf } from "../../schema/checkable.ts";
 import { mapHandles } from "../../tools/artifact-ref.ts";
 import { queueOf } from "../../tools/remote.ts";
 import type { Turn } from "../conversation.ts";
-import { hostOf } from "../host.ts";
 import { Halt } from "../result.ts";
 import type { Cleared } from "./tool-calls.ts";
 
@@ -25,7 +24,7 @@ export function dispatch(
   const { idempotencyKey } = run;
   const remote = { queue, tool: tool.name, call: { ...call, args }, idempotencyKey, isApproved: !!approved, artifacts };
   const guard = () => {
-    if (hostOf(chat.run.options) || chat.run.options.replay) return;
+    if (chat.run.host || chat.run.options.replay) return;
     const fix = "Serve this chat with startWorker, or register the real tool in its place.";
     throw new Error(`"${tool.name}" runs on the task queue "${queue}", which only a cluster can reach. ${fix}`);
   };

@@ -6,7 +6,7 @@ import { answerCall, effectOf } from "../../tools/run.ts";
 import type { Tool, ToolRun } from "../../tools/tool.ts";
 import { hashOf } from "../../util/hash.ts";
 import { messageOf } from "../../util/values.ts";
-import type { Conversation, Exchange, Reply, Turn } from "../conversation.ts";
+import type { Exchange, Reply, Turn } from "../conversation.ts";
 import { observed } from "../observe.ts";
 import { Halt } from "../result.ts";
 import { needsApproval, seekApproval } from "./approval.ts";
@@ -70,6 +70,8 @@ async function prepare(turn: Turn, call: ToolCall, caller: AgentDefinition): Pro
       return messageOf(error);
     }
   };
+  // The model has been told that this call was refused. A tool added since, or a looser schema, must not run it now.
+  if (isSettled(turn) && !turn.steps.hasRecord) return async () => errorResult(call, `${call.name} was not run.`);
   const checked = await check(call);
   if (typeof checked === "string") return refuse(checked);
   const { tool, input, value, args } = checked;
@@ -85,6 +87,11 @@ async function prepare(turn: Turn, call: ToolCall, caller: AgentDefinition): Pro
   const final = hashOf(approved.args) === hashOf(shown) ? checked : await check(approved);
   if (typeof final === "string") return refuse(final);
   return () => perform(turn, { ...final, call, run, approved: approved.args });
+}
+
+/** Whether a resumed chat already has the message with this call's result. */
+function isSettled({ chat, speaker, steps }: Turn): boolean {
+  return chat.run.options.store !== undefined && steps.isSettledBy(chat.floor.address(speaker, chat).from);
 }
 
 /** A call runs only if its author was offered the tool and its executor holds it. */
@@ -113,11 +120,11 @@ export function toolRunOf({ chat: { run }, steps }: Turn, toolCallId: string): T
 }
 
 function perform(turn: Turn, cleared: Cleared): Promise<ToolMessage> {
-  const { chat, speaker, steps } = turn;
+  const { speaker, steps } = turn;
   const { tool, call, args, run } = cleared;
   const step = { kind: "tool", agent: speaker.name, input: () => ({ name: call.name, arguments: call.args }) } as const;
   const elsewhere = delegate(turn, tool, call, args) ?? dispatch(turn, step, cleared);
-  if (elsewhere) return elsewhere.then((result) => screen(chat, speaker, call, result));
+  if (elsewhere) return elsewhere.then((result) => screen(turn, call, result));
   return steps.step({ ...step, effect: effectOf(tool, call) }, async (id) => {
     const start = { id, kind: "tool", name: call.name, toolCallId: call.id } as const;
     const result = await observed(
@@ -127,17 +134,15 @@ function perform(turn: Turn, cleared: Cleared): Promise<ToolMessage> {
       ({ isError }) => (isError ? { error: "The tool failed." } : {}),
     );
     // Inside the step, so that what a hook redacts never reaches the journal.
-    return screen(chat, speaker, call, result);
+    return screen(turn, call, result);
   });
 }
 
-async function screen(
-  chat: Conversation,
-  executor: AgentDefinition,
-  call: ToolCall,
-  result: ToolMessage,
-): Promise<ToolMessage> {
+async function screen(turn: Turn, call: ToolCall, result: ToolMessage): Promise<ToolMessage> {
+  const { chat, speaker: executor } = turn;
   if (executor.hooks.afterTool.length === 0) return result;
+  // The hooks have seen it once, and the recorded message holds what they made of it.
+  if (isSettled(turn)) return withheldResult(call);
   const checked = await applyHooks("afterTool", executor, result, { ...chat.state, call }).catch((error) => {
     // The chat fails, but not before it has recorded that the tool ran.
     chat.run.fault ??= { error };

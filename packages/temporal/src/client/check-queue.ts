@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@temporalio/client";
 import { ClusterError } from "../cluster-error.ts";
 import { STICKY_TIMEOUT_MS, workflowIdOf } from "../protocol.ts";
@@ -11,31 +10,19 @@ type Timestamp = { seconds?: unknown; nanos?: number | null } | null | undefined
 const ageOf = (time: Timestamp): number => Date.now() - Number(time?.seconds ?? 0) * 1000 - (time?.nanos ?? 0) / 1e6;
 
 /**
- * Rejects once a chat has waited `timeoutMs` on a queue from which no worker has asked for work in that time. A backlog
+ * Rejects if a chat has waited `patienceMs` on a queue from which no worker has asked for work in that time. A backlog
  * that is moving is no fault. The chat itself is left waiting, so that an outage does not fail thousands of them.
  */
-export async function watchQueues(
-  client: Client,
-  chatId: string,
-  timeoutMs: number,
-  signal: AbortSignal,
-): Promise<never> {
+export async function checkQueue(client: Client, chatId: string, patienceMs: number): Promise<void> {
+  const waiting = await waitingTask(client, chatId);
+  if (!waiting || waiting.ms < patienceMs) return;
   const { namespace } = client.options;
-  while (true) {
-    await sleep(timeoutMs / 2, undefined, { signal });
-    const waiting = await waitingTask(client, chatId);
-    if (!waiting || waiting.ms < timeoutMs) continue;
-    const { name, taskQueueType } = waiting;
-    const { pollers } = await client.workflowService.describeTaskQueue({
-      namespace,
-      taskQueue: { name },
-      taskQueueType,
-    });
-    if (pollers.some(({ lastAccessTime }) => ageOf(lastAccessTime) < timeoutMs)) continue;
-    const problem = `No worker has taken work from the task queue "${name}" for ${timeoutMs} ms`;
-    const fix = `Start a worker with that "taskQueue". Chat "${chatId}" will then go on, unless you cancel it.`;
-    throw new ClusterError("noWorker", `${problem}. ${fix}`);
-  }
+  const { name, taskQueueType } = waiting;
+  const { pollers } = await client.workflowService.describeTaskQueue({ namespace, taskQueue: { name }, taskQueueType });
+  if (pollers.some(({ lastAccessTime }) => ageOf(lastAccessTime) < patienceMs)) return;
+  const problem = `No worker has taken work from the task queue "${name}" for ${patienceMs} ms`;
+  const fix = `Start a worker with that "taskQueue". Chat "${chatId}" will then go on, unless you cancel it.`;
+  throw new ClusterError("noWorker", `${problem}. ${fix}`);
 }
 
 async function waitingTask(client: Client, chatId: string) {
