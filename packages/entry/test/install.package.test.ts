@@ -75,6 +75,15 @@ test.each(Object.keys(SOURCES))(
       "-e",
       subpaths.map((path) => `require("${join("conversable", path)}");`).join(""),
     ]);
+    const lacking = `const store = require("conversable/postgres").postgresStore("postgres://localhost:1/db");
+      const { connectCluster, startWorker } = require("conversable/temporal");
+      for (const use of [store.list(), connectCluster({ store }), startWorker({ store, chats: { a() {} } })])
+        use.catch(({ message }) => console.log(message));`;
+    expect((await run(project, process.execPath, ["-e", lacking])).match(/(?<=npm install )\S+/g).sort()).toEqual([
+      "@temporalio/activity",
+      "@temporalio/client",
+      "pg",
+    ]);
     expect(await run(project, join(project, "node_modules/.bin/conversable"), ["--version"])).toContain(
       manifest.version,
     );

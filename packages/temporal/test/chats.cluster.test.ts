@@ -18,11 +18,6 @@ import { eventually, firstQuestion, useServers } from "./support.ts";
 
 const servers = useServers();
 const asking = (answerer) => (message, run) => answerer.run(message, run);
-const collect = async (events) => {
-  const seen = [];
-  for await (const event of events) seen.push(event);
-  return seen;
-};
 
 test("every kind of call gives the result that it gives in one process", async () => {
   const { serve, cluster } = await servers.fresh();
@@ -82,13 +77,14 @@ test("a chat that waits for a person holds no worker, and the first answer wins"
   await expect(cluster.answer(chatId, "other", { approve: true })).rejects.toThrow("never asked");
   const answers = await Promise.all([1, 2, 3].map(() => cluster.answer(chatId, question.id, { approve: true })));
   expect(answers.toSorted()).toEqual([false, false, true]);
-  const events = await collect(cluster.events(chatId));
+  const events = await eventsOf(cluster.events(chatId), "message");
   expect(events.map(({ depth, message }) => [depth, message.content ?? message.toolResults?.[0].content])).toEqual([
     [0, "a secret order"],
     [1, undefined],
     [1, "Paid by pay for a secret order"],
     [0, "Paid."],
   ]);
+  await expect(firstQuestion(cluster, chatId)).rejects.toThrow("asked nothing");
   expect([execute.mock.calls.length, await cluster.pending(chatId)]).toEqual([1, []]);
 
   const payloads = JSON.stringify(await workflow(chatId).fetchHistory(), (key, value) =>
@@ -135,7 +131,7 @@ test("cancelling aborts a running tool, a repeated start revives nothing, and re
   await cluster.start("hang", undefined, { chatId });
   const error = await failureOf(cluster.result(chatId));
   expect([error.name, error.messages.length, error.usage.requests]).toEqual(["AbortError", 2, 1]);
-  await expect(collect(cluster.events(chatId))).rejects.toThrow("cancelled");
+  await expect(eventsOf(cluster.events(chatId), "message")).rejects.toThrow("cancelled");
 
   await cluster.resume(chatId);
   expect(resultsOf(await cluster.result(chatId))[0].content).toContain("outcome is unknown");
@@ -159,7 +155,7 @@ test("a paused chat can be cancelled, and to stop waiting cancels nothing", asyn
   await firstQuestion(cluster, chatId);
   const timedOut = { name: "TimeoutError" };
   await expect(cluster.result(chatId, { signal: AbortSignal.timeout(200) })).rejects.toMatchObject(timedOut);
-  await expect(collect(cluster.events(chatId, { signal: AbortSignal.timeout(200) }))).rejects.toMatchObject(timedOut);
+  await expect(eventsOf(cluster.events(chatId, { signal: AbortSignal.timeout(200) }))).rejects.toMatchObject(timedOut);
   const waiting = failureOf(cluster.result(chatId));
   await cluster.cancel(chatId);
   expect((await waiting).name).toBe("AbortError");
