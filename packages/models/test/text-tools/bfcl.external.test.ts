@@ -1,34 +1,18 @@
 // The Berkeley Function Calling Leaderboard (Yan, Mao, Ji, Zhang, Patil, Stoica and Gonzalez; Apache-2.0), read in place.
 import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
 import Ajv from "ajv/dist/2020.js";
 import { bindTools, openaiChat, textTools, tool } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
+import { readCases } from "../../../../bench/bfcl/cases.ts";
+import { faultOf } from "../../../../bench/bfcl/match.ts";
 
-const read = (path) => readFileSync(new URL(`../../../../../shared/data/${path}`, import.meta.url), "utf8");
-const linesOf = (path) =>
-  read(path)
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
-
-const ANSWERED = ["simple_python", "multiple", "parallel", "parallel_multiple"];
-const questions = [...ANSWERED, "irrelevance"].flatMap((category) => linesOf(`bfcl/BFCL_v4_${category}.json`));
-const answers = ANSWERED.flatMap((category) => linesOf(`bfcl/possible_answer/BFCL_v4_${category}.json`));
-
-const TYPES = { dict: "object", float: "number", tuple: "array", any: "string" };
-const undotted = (name) => name.replaceAll(".", "_");
+const data = new URL("../../../../../shared/data/", import.meta.url);
+const read = (path) => readFileSync(new URL(path, data), "utf8");
+const cases = readCases(fileURLToPath(new URL("bfcl", data)));
 const toolsOf = new Map(
-  questions.map(({ id, function: definitions }) => [
-    id,
-    definitions.map(({ name, description, parameters }) => {
-      const mapped = JSON.stringify(
-        parameters,
-        (key, value) => (key === "type" && typeof value === "string" && TYPES[value]) || value,
-      );
-      return tool({ name: undotted(name), description, parameters: JSON.parse(mapped), execute: (args) => args });
-    }),
-  ]),
+  cases.map(({ id, functions }) => [id, functions.map((each) => tool({ ...each, execute: (args) => args }))]),
 );
 
 test("every definition becomes a tool whose request passes OpenAI's schema", async () => {
@@ -44,9 +28,9 @@ test("every definition becomes a tool whose request passes OpenAI's schema", asy
   };
   const model = openaiChat({ model: "any", baseURL: "http://127.0.0.1/v1", stream: false, fetch });
   let sent = 0;
-  for (const { id, question } of questions) {
+  for (const { id, messages } of cases) {
     const tools = toolsOf.get(id);
-    await bindTools(model, tools).invoke(question[0].at(-1).content);
+    await bindTools(model, tools).invoke(messages.at(-1).content);
     expect(isValid(request) || isValid.errors, id).toBe(true);
     expect(
       request.tools.map((each) => each.function),
@@ -54,7 +38,7 @@ test("every definition becomes a tool whose request passes OpenAI's schema", asy
     ).toMatchObject(tools.map(({ name, parameters }) => ({ name, parameters })));
     sent += request.tools.length;
 
-    await bindTools(textTools(model), tools).invoke(question[0].at(-1).content);
+    await bindTools(textTools(model), tools).invoke(messages.at(-1).content);
     expect(isValid(request) || isValid.errors, id).toBe(true);
     for (const description of tools.flatMap(({ parameters }) => fieldDescriptions(parameters))) {
       expect(request.messages[0].content, id).toContain(description);
@@ -83,13 +67,26 @@ function variantsOf(accepted) {
   return [first, ...others].map((variant) => (isList ? Object.values(variant) : variant));
 }
 
-const calls = answers.flatMap(({ id, ground_truth }) =>
-  ground_truth.flatMap((call) =>
-    Object.entries(call).flatMap(([name, accepted]) =>
-      variantsOf(accepted).map((args) => ({ id, name: undotted(name), args: JSON.parse(JSON.stringify(args)) })),
-    ),
-  ),
-);
+const answersOf = ({ name, accepted }) =>
+  variantsOf(accepted).map((args) => ({ name, args: JSON.parse(JSON.stringify(args)) }));
+const calls = cases.flatMap(({ id, expected }) => expected.flatMap(answersOf).map((call) => ({ id, ...call })));
+
+test("the benchmark's matcher takes accepted answers, and refuses each with an argument changed", () => {
+  const refused = new Set();
+  for (const each of cases) {
+    for (const wanted of each.expected) {
+      const alone = { ...each, expected: [wanted] };
+      for (const { name, args } of answersOf(wanted)) {
+        if (faultOf([{ name, args }], alone)) refused.add(each.id);
+        for (const key of Object.keys(args)) {
+          expect(faultOf([{ name, args: { ...args, [key]: "?" } }], alone), each.id).toBeDefined();
+        }
+      }
+    }
+  }
+  const odd = JSON.parse(read("bfcl/oddities.json")).map(({ id }) => id);
+  expect([...refused].filter((id) => !odd.includes(id))).toEqual([]);
+});
 
 test("accepted answers pass validation unchanged, except where the data breaks its own schema", async () => {
   const refused = new Map();
