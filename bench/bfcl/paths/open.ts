@@ -9,9 +9,11 @@ import type { Path } from "./path.ts";
 import { plainPath } from "./plain.ts";
 import { attemptWith } from "./product.ts";
 
-const isEmbedded = (name: PathName, { file, hub }: Options): boolean => name !== "plain" && Boolean(file ?? hub);
+/** Given both kinds of model, only the native path is embedded: `textTools` is meant for servers. */
+function isEmbedded(name: PathName, { file, hub, baseUrl }: Options): boolean {
+  return Boolean(file ?? hub) && (name === "native" || !baseUrl);
+}
 
-/** Our paths take the embedded model if there is one, and else the server. */
 export async function openPath(name: PathName, options: Options): Promise<Path> {
   const { file, hub, baseUrl: baseURL = "", model = "", maxTokens, threads } = options;
   const server = { baseURL, model, apiKey: process.env.BFCL_API_KEY, maxTokens };
@@ -27,8 +29,9 @@ export function settingsOf(name: PathName, options: Options): Record<string, unk
   const { file, hub, baseUrl, model, maxTokens } = options;
   const embedded = file ? `${basename(file)} (${statSync(file).size} bytes)` : hub;
   if (name === "plain") return { model: `${model} at ${baseUrl}`, maxTokens };
-  const adapter = isEmbedded(name, options) ? "local/src" : "models/src";
-  const sources = ["core/src/schema", "core/src/tools", adapter, ...(name === "text" ? ["models/src/text-tools"] : [])];
+  const sources = ["core/src/schema", "core/src/tools"];
+  if (isEmbedded(name, options)) sources.push("local/src");
+  if (name === "text") sources.push("models/src/text-tools");
   return {
     model: isEmbedded(name, options) ? embedded : `${model} at ${baseUrl}`,
     maxTokens,

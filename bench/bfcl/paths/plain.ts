@@ -1,4 +1,8 @@
 // The baseline: one request to a Chat Completions server, with nothing from this package.
+import { once } from "node:events";
+import http from "node:http";
+import https from "node:https";
+import { text } from "node:stream/consumers";
 import type { Call } from "../match.ts";
 import type { Path } from "./path.ts";
 
@@ -11,34 +15,31 @@ export function plainPath({ baseURL, model, apiKey, maxTokens }: Server): Path {
   return {
     async attempt({ messages, functions }) {
       const tools = functions.map((each) => ({ type: "function", function: each }));
-      const response = await fetch(url, {
-        method: "POST",
-        headers: { "content-type": "application/json", ...(apiKey && { authorization: `Bearer ${apiKey}` }) },
-        // Unless it is asked for parallel calls, llama-server may allow only one.
-        body: JSON.stringify({
-          model,
-          messages,
-          tools,
-          parallel_tool_calls: true,
-          temperature: 0,
-          max_tokens: maxTokens,
-        }),
-      }).catch((cause) => {
-        throw new Error(`Cannot reach ${url}: ${cause.cause?.message ?? cause.message}`, { cause });
+      // Unless it is asked for parallel calls, llama-server may allow only one.
+      const request = { model, messages, tools, parallel_tool_calls: true, temperature: 0, max_tokens: maxTokens };
+      const { status, body } = await post(url, request, apiKey).catch((cause) => {
+        throw new Error(`Cannot reach ${url}: ${cause.message || cause.code}`, { cause });
       });
-      const body = await response.text();
       // llama-server answers 500 when it cannot parse what the model wrote.
-      if (response.status === 500 && /failed to parse/i.test(body)) return { first: [], note: body };
-      if (!response.ok) throw new Error(`${url} answered ${response.status}: ${body.slice(0, 300)}`);
+      if (status === 500 && /failed to parse/i.test(body)) return { first: [], note: body };
+      if (status !== 200) throw new Error(`${url} answered ${status}: ${body.slice(0, 300)}`);
       const message = (JSON.parse(body) as Reply).choices[0]?.message;
       return { first: (message?.tool_calls ?? []).map(callOf), note: message?.content || undefined };
     },
   };
 }
 
-function callOf({ function: { name, arguments: text } }: WireCall): Call {
+/** Not `fetch`, which gives up after five minutes: a busy server on a CPU may take longer. */
+async function post(url: string, json: unknown, apiKey?: string): Promise<{ status?: number; body: string }> {
+  const headers = { "content-type": "application/json", ...(apiKey && { authorization: `Bearer ${apiKey}` }) };
+  const request = (url.startsWith("https:") ? https : http).request(url, { method: "POST", headers, agent: false });
+  const [response] = await once(request.end(JSON.stringify(json)), "response");
+  return { status: response.statusCode, body: await text(response) };
+}
+
+function callOf({ function: { name, arguments: json } }: WireCall): Call {
   try {
-    return { name, args: JSON.parse(text) };
+    return { name, args: JSON.parse(json) };
   } catch {
     return { name };
   }
