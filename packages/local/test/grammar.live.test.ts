@@ -35,6 +35,8 @@ const shape = z.discriminatedUnion("kind", [
 const CASES: [string, object, unknown[], unknown[]][] = [
   ["optional fields", Type.Object({ a: maybe, b: int, c: maybe }), [{ b: 1 }, { a: 1, b: 1 }, { b: 1, c: 1 }], [{}, { a: 1, c: 1 }, { b: 1, d: 1 }]],
   ["only optional fields", Type.Object({ a: maybe, b: maybe }), [{}, { a: 1 }, { b: 1 }, { a: 1, b: 1 }], [{ c: 1 }, { a: null }]],
+  ["optional fields out of order", Type.Object({ a: maybe, b: int, c: maybe }), [{ b: 1, a: 1 }, { c: 1, b: 1, a: 1 }], [{ c: 1, a: 1 }]],
+  ["many optional fields", Type.Object(Object.fromEntries([..."abcdefghijklmnopqrstuvwxyz"].map((key) => [key, maybe]))), [{}, { z: 1 }, { a: 1, m: 1 }], [{ m: 1, a: 1 }]],
   ["no fields", Type.Object({}), [{}], [{ a: 1 }, []]],
   ["awkward keys", Type.Object({ 'é"\\\n': Type.Literal("😀\t") }), [{ 'é"\\\n': "😀\t" }], [{ é: "😀\t" }]],
   ["nested objects", Type.Object({ input: Type.Object({ a: int }) }), [{ input: { a: -7 } }], [{ a: 1 }, { input: { a: 1.5 } }]],
@@ -62,6 +64,12 @@ const CASES: [string, object, unknown[], unknown[]][] = [
 
 test.each(CASES)("the grammar knows %s", async (_name, schema, good, bad) => {
   expect([...good, ...bad].filter(await admits(schema))).toEqual(good);
+});
+
+test("no field is admitted twice", async () => {
+  const grammar = new SchemaGrammar();
+  const matches = await matcher(grammar.finish(grammar.add(jsonSchemaOf(Type.Object({ a: maybe, b: int })))));
+  expect(['{"b":1,"a":1}', '{"a":1,"b":1,"a":2}', '{"b":1,"b":2}'].map(matches)).toEqual([true, false, false]);
 });
 
 test("an integer is admitted exactly when it is within its bounds", async () => {

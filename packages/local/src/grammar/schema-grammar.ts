@@ -5,6 +5,9 @@ import { integerRule, numberOr, numberRule, stringRule } from "./scalars.ts";
 /** Where a schema stands: its document, and the rule of each schema that was met in it. */
 type Scope = { root: JsonSchema; named: Map<string, string> };
 
+/** Each optional property that may come anywhere doubles an object's rules. More than this keep the schema's order. */
+const MOST_LOOSE = 5;
+
 const listOf = (keyword: unknown): unknown[] => (Array.isArray(keyword) ? keyword : []);
 
 /**
@@ -64,22 +67,40 @@ export class SchemaGrammar {
     return type === "boolean" || type === "null" ? type : "value";
   }
 
-  /** Properties come in the schema's order, and an optional one may be left out. */
+  /**
+   * Required properties come in the schema's order. An optional one may come anywhere or not at all: a model writes
+   * values in the order of the question, and would otherwise lose one that it had passed over.
+   */
   #object(schema: JsonSchema, scope: Scope): string {
     const properties = propertiesOf(schema);
     const extra = this.#extraEntry(schema, scope);
-    // `first` is the rest of the object when nothing has been written yet; `later`, when a comma is due.
-    let later = extra ? `(comma ${extra})*` : "";
-    let first = extra ? `(${extra} ${later})?` : "";
-    for (const key of [...new Set([...Object.keys(properties), ...listOf(schema.required).map(String)])].reverse()) {
-      if (properties[key] === false) continue;
-      const value = this.#rule(properties[key] ?? schema.additionalProperties, scope);
-      const entry = `${literal(JSON.stringify(key))} colon ${value}`;
-      const required = isRequired(schema, key);
-      first = this.#define(required ? `${entry} ${later}` : `${entry} ${later} | ${first || '""'}`);
-      later = this.#define(`(comma ${entry})${required ? "" : "?"} ${later}`);
-    }
-    return `"{" ${first} "}"`;
+    const keys = [...new Set([...Object.keys(properties), ...listOf(schema.required).map(String)])];
+    const entries = keys
+      .filter((key) => properties[key] !== false)
+      .map((key) => {
+        const value = this.#rule(properties[key] ?? schema.additionalProperties, scope);
+        return { text: `${literal(JSON.stringify(key))} colon ${value}`, isOptional: !isRequired(schema, key) };
+      });
+    const optional = entries.filter(({ isOptional }) => isOptional);
+    const loose = optional.length <= MOST_LOOSE ? optional : [];
+    const ordered = entries.filter((entry) => !loose.includes(entry));
+    const rules = new Map<string, string>();
+    /** The object from `ordered[at]` on. `used` has a bit for each loose entry so far, and `lead` is any comma due. */
+    const rest = (at: number, used: number, lead: string): string => {
+      const state = `${at} ${used} ${lead}`;
+      if (rules.has(state)) return rules.get(state) as string;
+      const next = ordered[at];
+      const ways = loose.flatMap(({ text }, bit) => {
+        return used & (1 << bit) ? [] : `${lead} ${text} ${rest(at, used | (1 << bit), "comma")}`;
+      });
+      if (next) ways.push(`${lead} ${next.text} ${rest(at + 1, used, "comma")}`);
+      else ways.push(extra ? `(${lead} ${extra} (comma ${extra})*)?` : '""');
+      if (next?.isOptional) ways.push(rest(at + 1, used, lead));
+      const name = this.#define(either(ways));
+      rules.set(state, name);
+      return name;
+    };
+    return `"{" ${rest(0, 0, "")} "}"`;
   }
 
   /** An object that lists its properties gets no others, unless it asks for them. */
