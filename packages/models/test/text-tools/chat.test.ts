@@ -85,6 +85,14 @@ test("a call that meets the token limit is asked for again", async () => {
   expect(runs).toEqual([{ a: 6, b: 7 }]);
 });
 
+test("the tokens of a call that was cut off count, if the model's error has them", async () => {
+  const usage = { inputTokens: 700, outputTokens: 300 };
+  const cut = Object.assign(new Error("Cut off."), { code: "truncated", partialText: CUT, usage });
+  const { runs, start } = chatOn(scriptedModel([cut, CALL, "TERMINATE"]));
+  expect((await start()).usage).toMatchObject({ inputTokens: 720, outputTokens: 310 });
+  expect(runs).toEqual([{ a: 6, b: 7 }]);
+});
+
 test("the token limit is an error the third time running, or outside a call", async () => {
   await expect(chatOn(limited([CUT, "length"], [CUT, "length"], [CUT, "length"])).start()).rejects.toThrow(
     "token limit",

@@ -31,13 +31,19 @@ describe("the system message", () => {
 
   test("spells tools out where their lines stand", async () => {
     const { system } = await sent({ system: `Tools:\n${book}\nBe brief.`, tools: [defineTool(book)] });
-    expect(system.startsWith(`Tools:\n${spelled}\nBe brief.\n\nTo call a tool`)).toBe(true);
+    expect(system.startsWith(`Tools:\n${spelled}\nBe brief.\n\nFor each call`)).toBe(true);
     expect(system.match(/Tool Name/g)).toHaveLength(1);
   });
 
   test("gains the tools at its end otherwise", async () => {
     const { system } = await sent({ system: "Be brief.", tools: [defineTool(book)] });
-    expect(system).toContain(`Be brief.\n\nYou have these tools:\n${spelled}\n\n`);
+    expect(system).toContain(
+      `Be brief.\n\nYou have these tools, and may call one or more of them to help the user:\n<tools>\n${spelled}\n</tools>\n\n`,
+    );
+  });
+
+  test("says what to do when no tool fits", async () => {
+    expect((await sent({})).system).toMatch(/not in the list, tell the user .* answer in plain text\.$/);
   });
 
   test("spells out unions, records and recursion", async () => {
