@@ -1,8 +1,8 @@
-// How often a model solves three sums unaided, and how fast. Usage: npx tsx packages/local/test/measure.ts [model]
-// `model` is a name on Hugging Face, and defaults to the model of the live tests.
-import { localModel } from "conversable/local";
-import { calculatorPair, workedExamples } from "./support/calculator.ts";
-import { testWeights } from "./support/weights.ts";
+// How often a model solves three sums unaided. Usage: npx tsx packages/local/test/measure.ts <model>
+// `model` is a GGUF file on this machine or a name on Hugging Face.
+import { existsSync } from "node:fs";
+import { type LocalModelOptions, localModel } from "conversable/local";
+import { calculatorPair } from "./support/calculator.ts";
 
 const TRIES = 10;
 const QUESTIONS = [
@@ -12,29 +12,29 @@ const QUESTIONS = [
 ];
 
 const name = process.argv[2];
-const { file, refusal } = name ? { file: undefined, refusal: undefined } : await testWeights();
-if (refusal) throw new Error(refusal);
+if (!name) throw new Error("Name a GGUF file or a model on Hugging Face.");
+const weights = existsSync(name) ? { file: name } : { model: name };
 
-for (const hasExamples of [false, true]) {
-  for (const { message, answer, isNested } of QUESTIONS) {
-    const tally = { solved: 0, called: 0, failed: 0 };
-    const seconds: number[] = [];
-    for (let seed = 1; seed <= TRIES; seed++) {
-      const model = await localModel({ model: name, file, temperature: 0.7, seed, maxTokens: 400, threads: 1 });
-      const { assistant, user, sums } = calculatorPair(model, isNested);
-      const history = hasExamples ? workedExamples(isNested) : [];
-      const started = performance.now();
-      // The user has nothing to say, so the chat ends at the first reply in words.
-      const chat = user.initiateChat(assistant, { message, history, maxTurns: 8, silent: true });
-      const result = await chat.result.catch(() => undefined);
-      seconds.push((performance.now() - started) / 1000);
-      const last = result?.messages.findLast(({ from }) => from === assistant.name)?.content ?? "";
-      if (!result) tally.failed++;
-      if (sums.length > 0) tally.called++;
-      if (sums.length > 0 && last.replaceAll(",", "").match(/\d+/g)?.includes(answer)) tally.solved++;
-      await model.close();
-    }
-    const [low = 0, high = 0] = seconds.sort((a, b) => a - b).slice(TRIES / 2 - 1);
-    console.log(JSON.stringify({ message, hasExamples, ...tally, medianSeconds: ((low + high) / 2).toFixed(1) }));
-  }
+async function attempt({ message, answer, isNested }: (typeof QUESTIONS)[number], sampling: LocalModelOptions) {
+  const model = await localModel({ ...weights, ...sampling, maxTokens: 400, threads: 1 });
+  const { assistant, user, sums } = calculatorPair(model, isNested);
+  const started = process.cpuUsage();
+  // The user has nothing to say, so the chat ends at the first reply in words.
+  const result = await user.initiateChat(assistant, { message, maxTurns: 8, silent: true }).result.catch(() => {});
+  const spent = process.cpuUsage(started);
+  await model.close();
+  const said = result?.messages.findLast(({ from }) => from === assistant.name)?.content ?? "";
+  const isSolved = sums.length > 0 && Boolean(said.replaceAll(",", "").match(/\d+/g)?.includes(answer));
+  return { isSolved, sums, said, cpuSeconds: (spent.user + spent.system) / 1e6 };
+}
+
+for (const question of QUESTIONS) {
+  console.log(JSON.stringify({ message: question.message, temperature: 0, ...(await attempt(question, {})) }));
+}
+for (const question of QUESTIONS) {
+  const tries = [];
+  for (let seed = 1; seed <= TRIES; seed++) tries.push(await attempt(question, { temperature: 0.7, seed }));
+  const solved = tries.filter(({ isSolved }) => isSolved).length;
+  const called = tries.filter(({ sums }) => sums.length > 0).length;
+  console.log(JSON.stringify({ message: question.message, temperature: 0.7, tries: TRIES, solved, called }));
 }

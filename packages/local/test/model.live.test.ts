@@ -136,7 +136,12 @@ describe("a request fails", () => {
   test("when text or a call is cut off at maxTokens", async () => {
     const brief = await load({ maxTokens: 24 });
     for (const request of [{ messages: story }, { tools: [calculator], toolChoice: "required" as const }]) {
-      await expect(ask(brief, request)).rejects.toThrow('cut off at 24 tokens. Raise "maxTokens".');
+      await expect(ask(brief, request)).rejects.toMatchObject({
+        message: expect.stringContaining('cut off at 24 tokens. Raise "maxTokens".'),
+        code: "truncated",
+        partialText: expect.stringMatching(/\w/),
+        usage: { outputTokens: 25 },
+      });
     }
   });
 
@@ -144,6 +149,7 @@ describe("a request fails", () => {
     const small = await load({ contextSize: 256 });
     const long = { messages: [user("word ".repeat(300))] };
     await expect(ask(small, long)).rejects.toThrow(/^The request \(\d+ tokens\) overflowed .* of 256/);
+    await expect(ask(small, long)).rejects.toMatchObject({ code: "contextLength" });
     // The schema leaves the model no way to finish early.
     const endless = { outputSchema: { ...Type.Array(Type.Integer(), { minItems: 200 }) } };
     await expect(ask(small, endless)).rejects.toThrow(/^The reply was cut off: .* "contextSize"/);

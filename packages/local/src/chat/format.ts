@@ -43,6 +43,7 @@ export function chatFormat(engine: Engine, thinking: boolean): ChatFormat {
   };
   // The library's fallback describes a tool in TypeScript, and loses unions and optional fields on the way.
   const losesSchemas = call.prefix === library.ChatWrapper.defaultSettings.functions.call.prefix;
+  const isTemplated = wrapper instanceof library.JinjaTemplateChatWrapper;
 
   return {
     callOpening,
@@ -58,12 +59,19 @@ export function chatFormat(engine: Engine, thinking: boolean): ChatFormat {
       });
       const stops = stopGenerationTriggers.map((stop) => textOf(stop)).filter((stop) => stop.trim());
       return {
-        prompt: contextText.tokenize(model.tokenizer),
+        prompt: (isTemplated ? withPlainResults(contextText, request) : contextText).tokenize(model.tokenizer),
         markers: { ...markers, stops, call: request.tools.length > 0 ? markers.call : undefined },
         isThinking: contextText.toString().trimEnd().endsWith(markers.thoughtStart),
       };
     },
   };
+}
+
+/** The library hands a chat template each result as a JSON string, where the model was trained on the text itself. */
+function withPlainResults(prompt: LlamaText, { messages }: ModelRequest): LlamaText {
+  const results = messages.flatMap((message) => (message.role === "tool" ? [message.content] : []));
+  const unquoted = new Map(results.map((result) => [JSON.stringify(result), result]));
+  return prompt.mapValues((part) => (typeof part === "string" ? (unquoted.get(part) ?? part) : part));
 }
 
 function functionsOf(tools: readonly ToolDefinition[], spellOut: boolean): ChatModelFunctions {

@@ -1,3 +1,4 @@
+import type { Token } from "node-llama-cpp";
 import {
   type ModelReply,
   type ModelRequest,
@@ -8,13 +9,17 @@ import {
 } from "#core";
 import { SchemaGrammar } from "../grammar/schema-grammar.ts";
 import type { LocalModelOptions } from "../options.ts";
-import { Completion, type Piece } from "../runtime/completion.ts";
+import { Completion, type Piece, textOf } from "../runtime/completion.ts";
 import type { Engine } from "../runtime/engine.ts";
 import { callsGrammar, readCalls } from "./calls.ts";
 import type { ChatFormat } from "./format.ts";
+import { isGuess } from "./guesses.ts";
 import { type Markers, TextReader } from "./text-reader.ts";
 
 type Setting = { engine: Engine; format: ChatFormat; options: LocalModelOptions; run: ModelRun };
+
+/** A model that opens a call with more confidence than this is not second-guessed. */
+const CERTAIN = 0.99;
 
 /** The model writes freely until it opens a call, and from there a grammar holds it to the tools' schemas. */
 export async function reply(request: ModelRequest, { engine, format, options, run }: Setting): Promise<ModelReply> {
@@ -27,19 +32,32 @@ export async function reply(request: ModelRequest, { engine, format, options, ru
 
   if (tools.length === 0 && request.outputSchema) {
     const grammar = new SchemaGrammar();
-    const pieces = completion.pieces(grammar.finish(grammar.add(request.outputSchema)));
-    return { content: await collect(pieces, run.onText), usage };
+    const pieces = completion.pieces({ grammar: grammar.finish(grammar.add(request.outputSchema)) });
+    return { content: textOf(await collect(pieces, run.onText)), usage };
   }
-  const reader = new TextReader(markers, isThinking, run.onText);
-  if (choice === "auto" || choice === "none") {
-    const callAt = await readText(completion.pieces(), reader, markers);
-    if (callAt === undefined) return { content: reader.text, usage };
-    completion.write(format.callOpening, callAt);
-  } else {
-    completion.write(format.callOpening);
+
+  async function write(mayDoubt: boolean, notFirst?: Token): Promise<ModelReply> {
+    const reader = new TextReader(markers, isThinking, run.onText);
+    let opening: Piece | undefined;
+    if (choice === "auto" || choice === "none") {
+      opening = await readText(completion.pieces({ weigh: mayDoubt ? "first" : undefined, notFirst }), reader, markers);
+      if (!opening) return { content: reader.text, usage };
+    }
+    completion.write(format.callOpening, opening?.position);
+    const isInDoubt = mayDoubt && (opening?.confidence ?? 1) < CERTAIN;
+    const grammar = callsGrammar(tools, format.calls, typeof choice === "object");
+    const pieces = await collect(completion.pieces({ grammar, weigh: isInDoubt ? "all" : undefined }));
+    const toolCalls = readCalls(textOf(pieces), format.calls);
+    // Only the first call tells: the model then copies its own guess with confidence.
+    const isMadeUp = isInDoubt && toolCalls[0] && isGuess(toolCalls[0], pieces, request);
+    if (!isMadeUp) return { content: reader.text || null, toolCalls, usage };
+    // Made to begin in words, a model says what it lacks.
+    completion.write([], prompt.length);
+    return write(false, format.callOpening[0]);
   }
-  const calls = await collect(completion.pieces(callsGrammar(tools, format.calls, typeof choice === "object")));
-  return { content: reader.text || null, toolCalls: readCalls(calls, format.calls), usage };
+  // Sampling picks unlikely tokens on purpose, and a model in the middle of a task has nobody to ask.
+  const mayDoubt = !options.temperature && request.messages.at(-1)?.role === "user";
+  return write(mayDoubt && choice === "auto" && tools.length > 0);
 }
 
 function callable(tools: readonly ToolDefinition[], choice: ToolChoice): readonly ToolDefinition[] {
@@ -51,12 +69,12 @@ function callable(tools: readonly ToolDefinition[], choice: ToolChoice): readonl
   throw new Error(`toolChoice is ${JSON.stringify(choice)}, but the tools offered to the model are: ${offered}.`);
 }
 
-/** Gives the position of the token at which a call opens, if one does. */
+/** Gives the piece at which a call opens, if one does. */
 async function readText(
   pieces: AsyncIterable<Piece>,
   reader: TextReader,
   markers: Markers,
-): Promise<number | undefined> {
+): Promise<Piece | undefined> {
   const meaningful = Object.values(markers).flat().join("\n");
   const read: Piece[] = [];
   for await (const piece of pieces) {
@@ -69,18 +87,18 @@ async function readText(
       return read.findLast(({ text }) => {
         excess -= text.length;
         return excess <= 0;
-      })?.position;
+      });
     }
   }
   reader.finish();
   return undefined;
 }
 
-async function collect(pieces: AsyncIterable<Piece>, onText?: (text: string) => void): Promise<string> {
-  let whole = "";
-  for await (const { text } of pieces) {
-    whole += text;
-    onText?.(text);
+async function collect(pieces: AsyncIterable<Piece>, onText?: (text: string) => void): Promise<Piece[]> {
+  const all: Piece[] = [];
+  for await (const piece of pieces) {
+    all.push(piece);
+    onText?.(piece.text);
   }
-  return whole;
+  return all;
 }

@@ -10,8 +10,21 @@ const READING_STEP = 256;
 /** A token may end within a character. After this many in a row, the bytes are taken to be no character at all. */
 const MOST_HELD_TOKENS = 16;
 
-/** Whole characters, and how many tokens came before them. */
-export type Piece = { text: string; position: number; isControl: boolean };
+/** Whole characters, how many tokens came before them, and the probability that the model gave them. */
+export type Piece = { text: string; position: number; isControl: boolean; confidence?: number };
+
+export function textOf(pieces: Piece[]): string {
+  return pieces.map(({ text }) => text).join("");
+}
+
+type Steering = {
+  /** In GBNF. */
+  grammar?: string;
+  /** Which tokens get a `confidence`. Each costs a sort of the whole vocabulary. */
+  weigh?: "first" | "all";
+  /** A token that may not come first. */
+  notFirst?: Token;
+};
 
 /** The tokens of one request and its reply, kept within the limits. */
 export class Completion {
@@ -35,22 +48,40 @@ export class Completion {
     this.usage.outputTokens = this.#tokens.length - this.usage.inputTokens;
   }
 
-  /** Generates until the model ends its turn, within `grammar` (GBNF) if there is one. */
-  async *pieces(grammar?: string): AsyncGenerator<Piece> {
-    const { model, sequence } = this.#engine;
-    const { temperature = 0, seed = randomInt(2 ** 31) } = this.#options;
-    const grammarEvaluationState = grammar === undefined ? undefined : await this.#compile(grammar);
+  /** Generates until the model ends its turn. */
+  async *pieces(steering: Steering = {}): AsyncGenerator<Piece> {
+    const { model } = this.#engine;
     const tokens = this.#tokens;
-    await this.#readPrompt();
     let position = tokens.length;
-    for await (const token of sequence.evaluate(tokens.slice(-1), { temperature, seed, grammarEvaluationState })) {
+    for await (const { token, confidence } of this.#sample(steering)) {
       this.write([token]);
       this.#checkLimits();
       const text = model.detokenize(tokens.slice(position), true, tokens.slice(Math.max(0, position - 3), position));
       if (text.endsWith("\uFFFD") && tokens.length - position < MOST_HELD_TOKENS) continue;
-      yield { text, position, isControl: model.isSpecialToken(token) };
+      yield { text, position, isControl: model.isSpecialToken(token), confidence };
       position = tokens.length;
     }
+  }
+
+  async *#sample({ grammar, weigh, notFirst }: Steering): AsyncGenerator<{ token: Token; confidence?: number }> {
+    const { library, model, sequence } = this.#engine;
+    const { temperature = 0, seed = randomInt(2 ** 31) } = this.#options;
+    const grammarEvaluationState = grammar === undefined ? undefined : await this.#compile(grammar);
+    const sampling = { temperature, seed, grammarEvaluationState };
+    await this.#readPrompt();
+    if (weigh === "first" || notFirst !== undefined) {
+      const tokenBias = notFirst === undefined ? undefined : library.TokenBias.for(model).set(notFirst, "never");
+      const head = sequence.evaluateWithMetadata(
+        this.#tokens.slice(-1),
+        { confidence: true },
+        { ...sampling, tokenBias },
+      );
+      const first = await head.next();
+      await head.return();
+      if (first.done) return;
+      yield first.value;
+    }
+    yield* sequence.evaluateWithMetadata(this.#tokens.slice(-1), { confidence: weigh === "all" }, sampling);
   }
 
   async #compile(gbnf: string): Promise<LlamaGrammarEvaluationState> {
@@ -83,14 +114,24 @@ export class Completion {
     const { inputTokens, outputTokens } = this.usage;
     const { contextSize } = this.#engine.sequence;
     if (outputTokens > maxTokens) {
-      throw new Error(`The local model's reply was cut off at ${maxTokens} tokens. Raise "maxTokens".`);
+      throw this.#overLimit(
+        "truncated",
+        `The local model's reply was cut off at ${maxTokens} tokens. Raise "maxTokens".`,
+      );
     }
     // One token further, the library would drop the start of the conversation without a word.
     if (inputTokens + outputTokens < contextSize) return;
     const overflow = outputTokens === 0 ? "The request" : "The reply was cut off: it and the request";
-    throw new Error(
+    throw this.#overLimit(
+      outputTokens === 0 ? "contextLength" : "truncated",
       `${overflow} (${inputTokens} tokens) overflowed the local model's context of ${contextSize}. ` +
         'Raise "contextSize" or shorten the chat.',
     );
+  }
+
+  /** Has the fields that a server's error has at the same limit, so that one handler serves both. */
+  #overLimit(code: "truncated" | "contextLength", message: string): Error {
+    const written = this.#engine.model.detokenize(this.#tokens.slice(this.usage.inputTokens), true);
+    return Object.assign(new Error(message), { code }, written && { partialText: written, usage: { ...this.usage } });
   }
 }
