@@ -24,10 +24,11 @@ const area = tool({
 
 const argsOf = ({ toolCalls = [] }) => toolCalls.map(({ args }) => args);
 
-test("a call on made-up numbers gives way to words", async () => {
-  const reply = await bindTools(model, [area]).invoke("Calculate the area of a rectangle of width w and height h.");
+test("a call on a number that the model had to guess gives way to words", async () => {
+  // Left to itself, the model writes a width of 100, with a probability of 15%.
+  const reply = await bindTools(model, [area]).invoke("Calculate the area of a typical poster.");
   expect(argsOf(reply)).toEqual([]);
-  expect(reply.content).toMatch(/width/);
+  expect(reply.content).toMatch(/poster/);
 });
 
 test("a number that was given in words is not made up", async () => {
