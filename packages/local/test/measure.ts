@@ -17,9 +17,9 @@ const weights = existsSync(name) ? { file: name } : { model: name };
 
 async function attempt({ message, answer, isNested }: (typeof QUESTIONS)[number], sampling: LocalModelOptions) {
   const model = await localModel({ ...weights, ...sampling, maxTokens: 400, threads: 1 });
-  const { assistant, user, sums } = calculatorPair(model, isNested);
+  // Small models forget the stop word, so the first reply in words ends the chat.
+  const { assistant, user, sums } = calculatorPair(model, isNested, ({ toolCalls }) => !toolCalls);
   const started = process.cpuUsage();
-  // The user has nothing to say, so the chat ends at the first reply in words.
   const result = await user.initiateChat(assistant, { message, maxTurns: 8, silent: true }).result.catch(() => {});
   const spent = process.cpuUsage(started);
   await model.close();

@@ -1,4 +1,13 @@
-import { ConversableAgent, type Message, type Model, mentions, registerFunction, Type, tool } from "conversable";
+import {
+  ConversableAgent,
+  type Message,
+  type Model,
+  mentions,
+  registerFunction,
+  type StopCondition,
+  Type,
+  tool,
+} from "conversable";
 
 export const flat = Type.Object({ a: Type.Integer(), b: Type.Integer(), operator: Type.Enum(["+", "-", "*", "/"]) });
 
@@ -10,7 +19,11 @@ function calculate({ a, b, operator }: Sum) {
 }
 
 /** An assistant that suggests calls and a user that runs them. `sums` holds what the tool was really asked. */
-export function calculatorPair(model: Model, isNested = false) {
+export function calculatorPair(
+  model: Model,
+  isNested = false,
+  isTerminationMsg: StopCondition = mentions("TERMINATE"),
+) {
   const sums: Sum[] = [];
   const execute = (sum: Sum) => {
     sums.push(sum);
@@ -22,7 +35,7 @@ export function calculatorPair(model: Model, isNested = false) {
     : tool({ ...about, parameters: flat, execute });
   const systemMessage = "Use the calculator for arithmetic. Then give the answer and say TERMINATE.";
   const assistant = new ConversableAgent({ name: "Assistant", systemMessage, model });
-  const user = new ConversableAgent({ name: "User", isTerminationMsg: mentions("TERMINATE") });
+  const user = new ConversableAgent({ name: "User", isTerminationMsg });
   registerFunction(calculator, { caller: assistant, executor: user });
   return { assistant, user, sums };
 }
