@@ -27,6 +27,7 @@ export { isPassing, type JournalEntry, JournalError, type JournalWriter, type St
 export { submissionOf, submit } from "./journal/submission.ts";
 export type { Attachment, Input, Message, ToolCall, ToolMessage } from "./messages.ts";
 export type * from "./model/model.ts";
+export { ModelError, type ModelErrorCode } from "./model/model-error.ts";
 export { toolChoiceOf, toolChoiceRule } from "./model/tool-choice.ts";
 export { bindTools } from "./request/bind-tools.ts";
 export { typeName } from "./schema/describe.ts";

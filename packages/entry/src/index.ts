@@ -51,6 +51,7 @@ export {
   initiateChats,
   JournalError,
   listSteps,
+  ModelError,
   mentions,
   registerFunction,
   resumeChat,

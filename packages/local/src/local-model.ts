@@ -38,7 +38,7 @@ function serve(id: string, engine: Engine, options: LocalModelOptions): LocalMod
     generate(request, run) {
       const signal = AbortSignal.any([run.signal, closing.signal]);
       return abortable(signal, () => {
-        const turn = queue.then(() => reply(request, { engine, format, options, run: { ...run, signal } }));
+        const turn = queue.then(() => reply(request, { id, engine, format, options, run: { ...run, signal } }));
         queue = turn.catch(() => {});
         return turn;
       });

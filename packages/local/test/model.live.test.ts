@@ -138,6 +138,7 @@ describe("a request fails", () => {
     for (const request of [{ messages: story }, { tools: [calculator], toolChoice: "required" as const }]) {
       await expect(ask(brief, request)).rejects.toMatchObject({
         message: expect.stringContaining('cut off at 24 tokens. Raise "maxTokens".'),
+        name: "ModelError",
         code: "truncated",
         partialText: expect.stringMatching(/\w/),
         usage: { outputTokens: 25 },

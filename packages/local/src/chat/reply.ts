@@ -8,26 +8,25 @@ import {
   toolChoiceOf,
 } from "#core";
 import { SchemaGrammar } from "../grammar/schema-grammar.ts";
-import type { LocalModelOptions } from "../options.ts";
-import { Completion, type Piece, textOf } from "../runtime/completion.ts";
-import type { Engine } from "../runtime/engine.ts";
+import { Completion, type Piece, type Served, textOf } from "../runtime/completion.ts";
 import { callsGrammar, readCalls } from "./calls.ts";
 import type { ChatFormat } from "./format.ts";
 import { isGuess } from "./guesses.ts";
 import { type Markers, TextReader } from "./text-reader.ts";
 
-type Setting = { engine: Engine; format: ChatFormat; options: LocalModelOptions; run: ModelRun };
+type Setting = Served & { format: ChatFormat; run: ModelRun };
 
 /** A model that opens a call with more confidence than this is not second-guessed. */
 const CERTAIN = 0.99;
 
 /** The model writes freely until it opens a call, and from there a grammar holds it to the tools' schemas. */
-export async function reply(request: ModelRequest, { engine, format, options, run }: Setting): Promise<ModelReply> {
+export async function reply(request: ModelRequest, setting: Setting): Promise<ModelReply> {
+  const { format, options, run } = setting;
   run.signal.throwIfAborted();
   const choice = toolChoiceOf(request, options.toolChoice) ?? "auto";
   const tools = callable(request.tools, choice);
   const { prompt, markers, isThinking } = format.render(choice === "none" ? { ...request, tools } : request);
-  const completion = new Completion(prompt, engine, options, run.signal);
+  const completion = new Completion(prompt, setting, run.signal);
   const { usage } = completion;
 
   if (tools.length === 0 && request.outputSchema) {

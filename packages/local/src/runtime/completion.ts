@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import type { LlamaGrammarEvaluationState, Token } from "node-llama-cpp";
-import { messageOf } from "#core";
+import { ModelError, messageOf } from "#core";
 import type { LocalModelOptions } from "../options.ts";
 import type { Engine } from "./engine.ts";
 
@@ -26,17 +26,21 @@ type Steering = {
   notFirst?: Token;
 };
 
+export type Served = { id: string; engine: Engine; options: LocalModelOptions };
+
 /** The tokens of one request and its reply, kept within the limits. */
 export class Completion {
   readonly usage: { inputTokens: number; outputTokens: number };
+  readonly #id: string;
   readonly #engine: Engine;
   readonly #options: LocalModelOptions;
   readonly #signal: AbortSignal;
   readonly #tokens: Token[];
 
-  constructor(prompt: Token[], engine: Engine, options: LocalModelOptions, signal: AbortSignal) {
+  constructor(prompt: Token[], { id, engine, options }: Served, signal: AbortSignal) {
     this.usage = { inputTokens: prompt.length, outputTokens: 0 };
     this.#tokens = [...prompt];
+    this.#id = id;
     this.#engine = engine;
     this.#options = options;
     this.#signal = signal;
@@ -129,9 +133,12 @@ export class Completion {
     );
   }
 
-  /** Has the fields that a server's error has at the same limit, so that one handler serves both. */
-  #overLimit(code: "truncated" | "contextLength", message: string): Error {
+  #overLimit(code: "truncated" | "contextLength", message: string): ModelError {
     const written = this.#engine.model.detokenize(this.#tokens.slice(this.usage.inputTokens), true);
-    return Object.assign(new Error(message), { code }, written && { partialText: written, usage: { ...this.usage } });
+    return new ModelError(message, {
+      code,
+      model: this.#id,
+      ...(written && { partialText: written, usage: { ...this.usage } }),
+    });
   }
 }

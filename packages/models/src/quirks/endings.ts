@@ -1,5 +1,5 @@
 // How providers say that a reply is over, and which endings leave it unfit to use.
-import type { ModelErrorCode } from "../model-error.ts";
+import type { ModelErrorCode } from "#core";
 import { Fault } from "../remote/fault.ts";
 import type { RemoteReply } from "../remote/remote-model.ts";
 

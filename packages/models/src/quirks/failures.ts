@@ -1,7 +1,6 @@
 // How providers say that a request failed, and what each way means.
-import { isRecord, messageOf, preview } from "#core";
+import { isRecord, type ModelErrorCode, messageOf, preview } from "#core";
 import { isBlank, type Json, numberOf, parseJson, recordOf, recordsOf, stringOf } from "../loose.ts";
-import type { ModelErrorCode } from "../model-error.ts";
 import { Fault } from "../remote/fault.ts";
 
 type Clues = { status: number; codes: string; text: string; asksToWait: boolean };

@@ -1,4 +1,4 @@
-import type { ModelErrorCode } from "../model-error.ts";
+import type { ModelErrorCode } from "#core";
 
 type Details = { status?: number; providerCode?: string; retryAfterMs?: number };
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Model, ModelReply, ModelRequest, ModelRun } from "#core";
-import { ModelError } from "../model-error.ts";
+import { ModelError } from "#core";
 import { mendName } from "../quirks/names.ts";
 import { type Attempt, LONGEST_TIMER_MS, runAttempt } from "./attempt.ts";
 import { CAUSES, Fault } from "./fault.ts";

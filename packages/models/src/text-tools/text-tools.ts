@@ -1,5 +1,4 @@
-import { isRecord, type Model, type ModelReply, type ModelRequest, type ModelRun, preview } from "#core";
-import type { ModelError } from "../model-error.ts";
+import { isRecord, type Model, ModelError, type ModelReply, type ModelRequest, type ModelRun, preview } from "#core";
 import { asText } from "./history.ts";
 import { demandOf, systemMessage } from "./prompt.ts";
 import { type Offer, ReplyReader } from "./reading/reader.ts";
@@ -79,7 +78,7 @@ async function ask(
       },
     });
   } catch (error) {
-    if (!(mayBeCut && isTruncation(error))) throw error;
+    if (!(mayBeCut && error instanceof ModelError && error.code === "truncated")) throw error;
     // If the limit fell inside a call, the model can be told so, and may write a shorter one.
     const { content, calls } = stream.end(error.partialText ?? "");
     if (typeof calls.at(-1)?.args !== "string") throw error;
@@ -88,11 +87,6 @@ async function ask(
   const { content, calls } = stream.end(reply.content ?? "");
   const toolCalls = [...(reply.toolCalls ?? []), ...calls];
   return toolCalls.length > 0 ? { ...reply, content: content || null, toolCalls } : { ...reply, content };
-}
-
-/** Known by its code, since the embedded model and users' own models throw no `ModelError`. */
-function isTruncation(error: unknown): error is Pick<ModelError, "partialText"> & Pick<ModelReply, "usage"> {
-  return error instanceof Error && "code" in error && error.code === "truncated";
 }
 
 /** How many of the model's latest turns in a row had a call that could not be read. */

@@ -1,5 +1,4 @@
-import { isRecord, type Model, type ModelReply, type ModelRequest, messageOf } from "#core";
-import { ModelError } from "../model-error.ts";
+import { isRecord, type Model, ModelError, type ModelReply, type ModelRequest, messageOf } from "#core";
 import { redact } from "../remote/redact.ts";
 import { isModel } from "./is-model.ts";
 

@@ -1,6 +1,7 @@
 import {
   bindTools,
   ConversableAgent,
+  ModelError,
   mentions,
   openaiChat,
   registerFunction,
@@ -87,7 +88,7 @@ test("a call that meets the token limit is asked for again", async () => {
 
 test("the tokens of a call that was cut off count, if the model's error has them", async () => {
   const usage = { inputTokens: 700, outputTokens: 300 };
-  const cut = Object.assign(new Error("Cut off."), { code: "truncated", partialText: CUT, usage });
+  const cut = new ModelError("Cut off.", { code: "truncated", model: "m", partialText: CUT, usage });
   const { runs, start } = chatOn(scriptedModel([cut, CALL, "TERMINATE"]));
   expect((await start()).usage).toMatchObject({ inputTokens: 720, outputTokens: 310 });
   expect(runs).toEqual([{ a: 6, b: 7 }]);

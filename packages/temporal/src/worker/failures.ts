@@ -1,5 +1,5 @@
 import { ApplicationFailure } from "@temporalio/activity";
-import { ChatError, isPassing, isRecord, messageOf } from "#core";
+import { ChatError, isPassing, isRecord, ModelError, messageOf } from "#core";
 import type { Fault } from "../protocol.ts";
 
 const MAX_TEXT = 4000;
@@ -19,7 +19,7 @@ export class ContextFailure extends Error {
 export function failureOf(thrown: unknown, length: number): ApplicationFailure {
   const error = thrown instanceof ChatError ? thrown.cause : thrown;
   const { name, code, stack } = isRecord(error) ? error : {};
-  const isOutage = name === "ModelError" && PASSING_MODEL_FAULTS.includes(String(code));
+  const isOutage = error instanceof ModelError && PASSING_MODEL_FAULTS.includes(error.code);
   const retries = isOutage ? MODEL_RETRIES : error instanceof ContextFailure ? CONTEXT_RETRIES : 0;
   const fault: Fault = { code: typeof code === "string" ? code : undefined, retries, length };
   const failure = ApplicationFailure.create({

@@ -1,3 +1,5 @@
+import type { ModelReply } from "./model.ts";
+
 /** Why a request failed. The list may grow. */
 export type ModelErrorCode =
   | "auth"
@@ -20,6 +22,7 @@ type Details = {
   providerCode?: string;
   retryAfterMs?: number;
   partialText?: string;
+  usage?: ModelReply["usage"];
   cause?: unknown;
 };
 
@@ -35,6 +38,8 @@ export class ModelError extends Error {
   declare readonly retryAfterMs?: number;
   /** The text that arrived before the failure. It is not an answer. */
   declare readonly partialText?: string;
+  /** What the request used all the same. */
+  declare readonly usage?: ModelReply["usage"];
 
   constructor(message: string, { cause, ...details }: Details) {
     super(message, cause === undefined ? undefined : { cause });
