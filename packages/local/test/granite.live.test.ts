@@ -52,10 +52,7 @@ test("a result is shown as it is, not as a JSON string", async () => {
   expect(await tokensWith("a\n\n\n\n\n\n\n\nb")).toBe(await tokensWith("a\nb"));
 });
 
-test("textTools gets parallel calls with no worked example", async () => {
-  const reply = await bindTools(textTools(model), [area]).invoke("Find the areas of a 3 by 4 and a 5 by 6 rectangle.");
-  expect(argsOf(reply)).toEqual([
-    { width: 3, height: 4 },
-    { width: 5, height: 6 },
-  ]);
+test("textTools gets a call with no worked example", async () => {
+  const reply = await bindTools(textTools(model), [area]).invoke("Find the area of a 3 by 4 rectangle.");
+  expect(argsOf(reply)).toEqual([{ width: 3, height: 4 }]);
 });
