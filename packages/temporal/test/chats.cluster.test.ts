@@ -7,6 +7,7 @@ import {
   agent,
   call,
   calls,
+  eventsOf,
   failureOf,
   pair,
   plainTool,
