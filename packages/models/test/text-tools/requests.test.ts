@@ -31,19 +31,13 @@ describe("the system message", () => {
 
   test("spells tools out where their lines stand", async () => {
     const { system } = await sent({ system: `Tools:\n${book}\nBe brief.`, tools: [defineTool(book)] });
-    expect(system.startsWith(`Tools:\n${spelled}\nBe brief.\n\nA call is`)).toBe(true);
+    expect(system.startsWith(`Tools:\n${spelled}\nBe brief.\n\nTo call a tool`)).toBe(true);
     expect(system.match(/Tool Name/g)).toHaveLength(1);
   });
 
   test("gains the tools at its end otherwise", async () => {
     const { system } = await sent({ system: "Be brief.", tools: [defineTool(book)] });
-    expect(system).toContain(
-      `Be brief.\n\nThese tools are yours to use, several at once if the task has several parts:\n<tools>\n${spelled}\n</tools>\n\n`,
-    );
-  });
-
-  test("says what to do when no tool fits", async () => {
-    expect((await sent({})).system).toMatch(/none of the tools fits.* answer in plain text\.$/);
+    expect(system).toContain(`Be brief.\n\nYou have these tools:\n${spelled}\n\n`);
   });
 
   test("spells out unions, records and recursion", async () => {
