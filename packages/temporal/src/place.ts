@@ -25,15 +25,7 @@ export type Place = Required<Pick<PlaceOptions, "store" | "namespace" | "taskQue
   connection: Pick<PlaceOptions, "apiKey" | "tls"> & { address: string };
 };
 
-export const name: rules.Rule = rules.rule(
-  "a string that is not empty",
-  (value) => typeof value === "string" && value.trim() !== "",
-);
-
-export function milliseconds(least: number): rules.Rule {
-  const fits = (ms: unknown) => typeof ms === "number" && ms >= least && ms < 2 ** 31;
-  return rules.rule(`a number of milliseconds from ${least} to 2147483647`, fits);
-}
+const { name } = rules;
 
 export const PLACE_RULES: Record<keyof PlaceOptions, rules.Rule> = {
   store: rules.rule(

@@ -1,5 +1,4 @@
 import { type ArgsOf, checkOptions, markRemote, rules, type Schema, type Tool, type ToolSpec, tool } from "#core";
-import { name } from "./place.ts";
 
 type RemoteSpec<Parameters> = Pick<
   ToolSpec<Parameters, Schema, unknown>,
@@ -9,7 +8,7 @@ type RemoteSpec<Parameters> = Pick<
   taskQueue: string;
 };
 
-const { anything } = rules;
+const { anything, name } = rules;
 const SPEC_RULES = {
   name: anything,
   description: anything,

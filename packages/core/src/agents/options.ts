@@ -10,6 +10,7 @@ import {
   either,
   flag,
   list,
+  name,
   object,
   oneOf,
   type Rule,
@@ -62,7 +63,7 @@ export const model: Rule = (value) => {
 };
 
 const AGENT_RULES: Record<keyof AgentOptions, Rule> = {
-  name: rule("a string that is not empty", (value) => typeof value === "string" && value.trim() !== ""),
+  name,
   description: text,
   model,
   systemMessage: either(text, callback),

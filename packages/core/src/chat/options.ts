@@ -9,6 +9,7 @@ import {
   checkOptions,
   either,
   flag,
+  logger,
   object,
   oneOf,
   type Rule,
@@ -118,7 +119,7 @@ export const NESTED_RULES: Record<keyof NestedChat, Rule> = { ...SEQUENCED_RULES
 const RUN_RULES: Record<keyof RunOptions, Rule> = {
   silent: flag,
   signal: rule("an AbortSignal", (value) => has(value, "addEventListener")),
-  logger: rule("a pino logger", (value) => has(value, "child")),
+  logger,
   context: anything,
   budget: object,
   store: rule('a store, such as fileStore("chats")', (value) => has(value, "open", "read")),

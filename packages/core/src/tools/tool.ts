@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { errorResult, type ToolCall, type ToolMessage } from "../messages.ts";
 import type { Infer, Schema } from "../schema/schema.ts";
-import { anything, callback, checkOptions, either, flag, rule } from "../util/options.ts";
+import { anything, callback, checkOptions, either, flag, milliseconds } from "../util/options.ts";
 import { isRecord, type MaybePromise, messageOf } from "../util/values.ts";
 import { checkCall, checkOwnArgs } from "./arguments.ts";
 import { defineTool, describeTool } from "./definition.ts";
@@ -127,10 +127,7 @@ const SPEC_RULES = {
   execute: callback,
   needsApproval: either(flag, callback),
   idempotent: flag,
-  timeoutMs: rule(
-    "a number of milliseconds from 1 to 2147483647",
-    (ms) => typeof ms === "number" && ms >= 1 && ms < 2 ** 31,
-  ),
+  timeoutMs: milliseconds(1),
 };
 
 /** Makes a tool. `execute` infers its arguments from `parameters`. */

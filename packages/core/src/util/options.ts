@@ -9,6 +9,11 @@ export function rule(expected: string, test: (value: unknown) => boolean): Rule 
 
 export const anything: Rule = () => undefined;
 export const text: Rule = rule("a string", (value) => typeof value === "string");
+export const name: Rule = rule(
+  "a string that is not empty",
+  (value) => typeof value === "string" && value.trim() !== "",
+);
+export const logger: Rule = rule("a pino logger", (value) => isRecord(value) && typeof value.child === "function");
 export const flag: Rule = rule("true or false", (value) => typeof value === "boolean");
 export const callback: Rule = rule("a function", (value) => typeof value === "function");
 export const object: Rule = rule("an object", isRecord);
@@ -18,6 +23,12 @@ export function wholeNumber(least: number): Rule {
   return rule(`a whole number, ${least} or more`, (value) => {
     return (Number.isInteger(value) || value === Infinity) && (value as number) >= least;
   });
+}
+
+/** Up to the longest delay that a timer takes. */
+export function milliseconds(least: number): Rule {
+  const fits = (ms: unknown) => typeof ms === "number" && ms >= least && ms < 2 ** 31;
+  return rule(`a number of milliseconds from ${least} to 2147483647`, fits);
 }
 
 export function oneOf(...values: string[]): Rule {

@@ -1,18 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { freePort } from "../../../../examples/cluster/servers.ts";
 
 const TEMPLATE = fileURLToPath(new URL("../fixtures/tools.jinja", import.meta.url));
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), "close");
-  return port;
-}
 
 /** Starts llama.cpp's own server on loopback, from LLAMA_SERVER or the PATH. */
 export async function startLlamaServer(file: string) {

@@ -1,4 +1,5 @@
-import { isRecord, type JournalEntry, JournalError } from "#core";
+import { type JournalEntry, JournalError } from "#core";
+import { parseEntry } from "../entry.ts";
 
 const NEWLINE = 0x0a;
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -34,8 +35,7 @@ function parseLine(raw: Buffer): JournalEntry | "unreadable" | undefined {
   try {
     const text = utf8.decode(raw);
     if (text.trim() === "") return undefined;
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) && typeof value.type === "string" ? (value as JournalEntry) : "unreadable";
+    return parseEntry(text) ?? "unreadable";
   } catch {
     return "unreadable";
   }

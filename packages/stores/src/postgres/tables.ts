@@ -1,4 +1,5 @@
-import { isRecord, type JournalEntry, JournalError } from "#core";
+import { type JournalEntry, JournalError } from "#core";
+import { parseEntry } from "../entry.ts";
 import type { Database } from "./database.ts";
 import { migrate } from "./schema.ts";
 
@@ -78,7 +79,7 @@ export class Tables {
       [chatId, skip],
     );
     return rows.map(({ position, entry }, at) => {
-      const parsed = Number(position) === skip + at && parse(entry);
+      const parsed = Number(position) === skip + at && parseEntry(entry);
       if (parsed) return parsed;
       const problem = `entry ${skip + at + 1} is missing or is not JSON. Restore it, or delete the chat.`;
       throw new JournalError("damaged", `The journal of chat "${chatId}" is damaged: ${problem}`);
@@ -106,14 +107,5 @@ export class Tables {
     });
     await this.#migrated;
     return this.#database.query(text, values);
-  }
-}
-
-function parse(text: string): JournalEntry | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return isRecord(value) && typeof value.type === "string" ? (value as JournalEntry) : undefined;
-  } catch {
-    return undefined;
   }
 }

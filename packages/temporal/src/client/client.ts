@@ -15,7 +15,6 @@ import {
   submit,
 } from "#core";
 import { ClusterError } from "../cluster-error.ts";
-import { name as nameRule } from "../place.ts";
 import type { Cluster, Waiting } from "./cluster.ts";
 import { follow } from "./follow.ts";
 import { patiently } from "./patience.ts";
@@ -69,7 +68,7 @@ export function clientOf(store: Store, workflows: Workflows, patienceMs: number)
   return {
     async start(name, input, options = {}) {
       checkOptions("start()", options, { chatId: chatIdRule });
-      checkOptions("start()", { name }, { name: nameRule }, ["name"]);
+      checkOptions("start()", { name }, { name: rules.name }, ["name"]);
       const { chatId = randomUUID() } = options;
       return call("start", chatId, {}, async (signal) => {
         const isNew = await stored(() => submit(store, chatId, { name, input }), signal);

@@ -1,5 +1,13 @@
-import { type Answer, type ChatResult, checkOptions, loadOptional, type Question, type StoredEvent } from "#core";
-import { milliseconds, PLACE_RULES, type PlaceOptions, placeOf } from "../place.ts";
+import {
+  type Answer,
+  type ChatResult,
+  checkOptions,
+  loadOptional,
+  type Question,
+  rules,
+  type StoredEvent,
+} from "#core";
+import { PLACE_RULES, type PlaceOptions, placeOf } from "../place.ts";
 import type { AnyChats, Chats } from "../worker/options.ts";
 import { clientOf } from "./client.ts";
 
@@ -39,7 +47,7 @@ export type ClusterOptions = PlaceOptions & {
   heartbeatTimeoutMs?: number;
 };
 
-const RULES = { ...PLACE_RULES, patienceMs: milliseconds(1000), heartbeatTimeoutMs: milliseconds(5000) };
+const RULES = { ...PLACE_RULES, patienceMs: rules.milliseconds(1000), heartbeatTimeoutMs: rules.milliseconds(5000) };
 
 /** Connects to a cluster. Give it the type of the workers' `chats`, and it checks each name and input. */
 export async function connectCluster<Served extends Chats = AnyChats>(

@@ -116,18 +116,16 @@ export class Workflows {
   }
 }
 
-/** Rebuilds the error that a worker met. */
 function failureOf(failure: Error): Failure {
   if (failure instanceof CancelledFailure || failure instanceof TerminatedFailure)
     return { cause: new Error("The chat was cancelled."), aborted: true };
-  if (!(failure instanceof ApplicationFailure)) return { cause: failure, aborted: false };
-  const { type, message, details, stack } = failure;
+  return { cause: failure instanceof ApplicationFailure ? errorIn(failure) : failure, aborted: false };
+}
+
+/** Rebuilds the error that a worker met. */
+function errorIn({ type, message, details, stack }: ApplicationFailure): Error {
   const { code } = (details?.[0] ?? {}) as Partial<Fault>;
-  const cause =
-    type === "JournalError"
-      ? new JournalError(code as JournalError["code"], message)
-      : type === "ClusterError"
-        ? new ClusterError(code as ClusterErrorCode, message)
-        : Object.assign(new Error(message), { name: type, stack }, code && { code });
-  return { cause, aborted: false };
+  if (type === "JournalError") return new JournalError(code as JournalError["code"], message);
+  if (type === "ClusterError") return new ClusterError(code as ClusterErrorCode, message);
+  return Object.assign(new Error(message), { name: type, stack }, code && { code });
 }

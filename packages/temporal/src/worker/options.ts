@@ -1,5 +1,5 @@
 import { checkOptions, isRecord, queueOf, type RunOptions, rules, type Tool, toolboxOf } from "#core";
-import { milliseconds, PLACE_RULES, type PlaceOptions } from "../place.ts";
+import { PLACE_RULES, type PlaceOptions } from "../place.ts";
 
 /**
  * By name, functions that open a chat with `run` among its options, and return it. One is called again each time its
@@ -44,8 +44,8 @@ const RULES: Record<keyof WorkerOptions, rules.Rule> = {
   tools: rules.list,
   context: rules.callback,
   maxChats: rules.rule("a whole number, 1 or more", (value) => Number.isInteger(value) && (value as number) >= 1),
-  drainMs: milliseconds(0),
-  logger: rules.rule("a pino logger", (value) => isRecord(value) && typeof value.child === "function"),
+  drainMs: rules.milliseconds(0),
+  logger: rules.logger,
 };
 
 export function serviceOf<Served extends Chats>(options: WorkerOptions<Served>): Service {
