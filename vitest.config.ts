@@ -3,8 +3,8 @@ import { defineConfig } from "vitest/config";
 
 const source = (path: string): string => fileURLToPath(new URL(`packages/${path}/index.ts`, import.meta.url));
 
-/** Suites that need more than a clone. `--mode live` runs the files named `*.live.test.ts`, and so on. */
-const SUITES = ["browser", "cluster", "external", "live", "package"];
+/** Suites that are slow, or need more than a clone. `--mode live` runs the files named `*.live.test.ts`, and so on. */
+const SUITES = ["browser", "cluster", "external", "live", "package", "process"];
 
 // No test may pick up a developer's keys or endpoint. Workers and their children inherit this environment.
 for (const name of Object.keys(process.env)) {
