@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { strictServer } from "conversable/testing";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { launch, nodeCommand, root } from "../../core/test/process.ts";
@@ -9,7 +9,7 @@ import { blocksOf, pages, textOf } from "./snippets.ts";
 
 // A user's project, with the build installed and a folder for each page.
 const project = mkdtempSync(join(tmpdir(), "conversable-"));
-const folderOf = (page) => join(project, basename(page, ".md"));
+const folderOf = (page) => join(project, page.replace(/\.md$/, ""));
 afterAll(() => rmSync(project, { recursive: true }));
 
 function write(path, text) {
@@ -90,6 +90,8 @@ test.each(pages)("the links of %s lead somewhere", (page) => {
   expect(broken.map(([link]) => link)).toEqual([]);
 });
 
-test("the README lists every page", () => {
-  expect(pages.slice(1).filter((page) => !textOf("README.md").includes(`(${page})`))).toEqual([]);
+test("the index lists every page", () => {
+  const index = textOf("docs/README.md");
+  const listed = pages.filter((page) => !page.endsWith("README.md"));
+  expect(listed.filter((page) => !index.includes(`(${relative("docs", page)})`))).toEqual([]);
 });
