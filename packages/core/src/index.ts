@@ -13,7 +13,7 @@ export { GroupChat, GroupChatManager } from "./api/group-chat.ts";
 export { AssistantAgent, allOf, anyOf, mentions, UserProxyAgent } from "./api/presets.ts";
 export { storedFailure, storedResult } from "./api/stored-result.ts";
 export { isTurn, type Thread, type TurnOptions } from "./api/thread.ts";
-export { type Finished, hasBegun, type Shown, type StepKind } from "./journal/format.ts";
+export { comparePositions, type Finished, hasBegun, type Shown, type StepKind } from "./journal/format.ts";
 export { deleteHeldResultsOf } from "./journal/held-results.ts";
 export { memoryStore } from "./journal/memory-store.ts";
 export { Follower, readChat, type StoredChat, type StoredEvent, storeAnswer } from "./journal/read.ts";
@@ -28,6 +28,7 @@ export {
 export { readTurns, type StoredTurn } from "./journal/turns.ts";
 export { historyOf } from "./patterns/thread.ts";
 export { type HistoryOptions, historyShaper, type MessageRules } from "./prompt/history.ts";
+export { render, View } from "./prompt/view.ts";
 export { type Host, type HostStatus, setHostFinder } from "./runtime/host.ts";
 export { warn } from "./runtime/observe.ts";
 export { runDispatchedCalls } from "./runtime/remote-worker.ts";
@@ -70,10 +71,11 @@ export type {
   ToolRun,
 } from "./types/tool.ts";
 export { abortable } from "./util/async.ts";
+export { hashOf } from "./util/hash.ts";
 export { loadOptional } from "./util/optional.ts";
 export * as rules from "./util/options.ts";
 export { checkOptions } from "./util/options.ts";
-export { printable, withoutUrlSecrets } from "./util/text.ts";
+export { escapeRegExp, printable, withoutUrlSecrets } from "./util/text.ts";
 export { isRecord, messageOf, preview } from "./util/values.ts";
 
 export type SpeakerFunction = SpeakerFunctionOf<ConversableAgent>;
