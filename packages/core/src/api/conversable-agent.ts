@@ -78,9 +78,9 @@ export class ConversableAgent<Context = unknown, Parts extends NeedsContext = Ne
     this.#self = define(this, options);
     this.name = options.name;
     this.description = this.#self.description;
-    if (options.tools) {
+    if (options.tools || options.memory) {
       this.#needModel();
-      this.#self.privateTools = toolboxOf(options.tools);
+      this.#self.privateTools = toolboxOf([...(options.tools ?? []), ...(options.memory?.tools ?? [])]);
     }
   }
 

@@ -147,17 +147,22 @@ function replacement(step: Finished, given: unknown, earlier: Finished[]): unkno
       }
       const { from, to, usage } = (step.outcome ?? {}) as Partial<Message> & { usage?: unknown };
       const toolCalls = readCalls((reply.toolCalls ?? []) as SuggestedCall[]);
-      if (reply.attachments !== undefined && !isInput(reply))
-        return refuse("{ content, attachments: [{ mediaType, data (base64) or url }] }");
-      const draft = isInput(reply) ? draftOf(reply) : { content: reply.content ?? null };
+      const input = { content: reply.content ?? "", attachments: reply.attachments };
+      if (!isInput(input)) return refuse("{ content, attachments: [{ mediaType, data (base64) or url }] }");
+      const { content = null, sources, exitCode, artifact, providerData } = reply;
+      const draft = { ...draftOf(input), content, sources, exitCode, artifact, providerData };
       return { from, to, usage, ...draft, ...(toolCalls.length > 0 && { toolCalls }) };
     }
     case "code":
-      return { exitCode: 0, output: asText() };
+      if (typeof given === "string") return { exitCode: 0, output: given };
+      if (isRecord(given) && typeof (typeof given.exitCode === "number" ? given.output : given.problem) === "string")
+        return given;
+      return refuse("a string, or { exitCode, output }");
     case "answer":
       return checkAnswer(earlier.at(-1)?.outcome as Question, given);
     case "needsApproval":
       return typeof given === "boolean" ? given : refuse("true or false");
+    case "recall":
     case "speaker":
     case "system":
     case "summary":

@@ -29,6 +29,7 @@ export type WithContext<Context> = undefined extends Context
 
 export const model: Rule = (value) => {
   if (value instanceof Promise) return "a model (await it first)";
+  if (has(value, "doGenerate")) return 'a model. Wrap an AI SDK model in fromAiSdk(), from "conversable/ai-sdk"';
   return isRecord(value) && typeof value.generate === "function"
     ? undefined
     : "a model, such as modelFromEnv() or openaiChat({ model })";
@@ -50,6 +51,7 @@ const AGENT_RULES: Record<keyof AgentOptions, Rule> = {
   ),
   tools: list,
   contextWindow: object,
+  memory: rule("what memory(index, { scope }) gives", (value) => has(value, "recall", "check")),
 };
 
 const WINDOW_RULES: Record<keyof ContextWindow, Rule> = {

@@ -183,7 +183,7 @@ async function runAndRecord(
     };
     // A journal that is refused stays untouched, and one that cannot be written must not hide the failure.
     if (!(cause instanceof JournalError))
-      await (name === "AbortError" ? journal?.stop("aborted") : journal?.stop("failed", error))?.catch(() => {});
+      await journal?.stop(name === "AbortError" ? "aborted" : "failed", error).catch(() => {});
     throw thrown;
   }
 }

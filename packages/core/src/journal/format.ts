@@ -1,5 +1,5 @@
 import type { Input, ToolCall } from "../types/messages.ts";
-import type { ToolDefinition } from "../types/model.ts";
+import type { RequestMessage, ToolDefinition } from "../types/model.ts";
 import type { JsonSchema, Schema } from "../types/schema.ts";
 import { type JournalEntry, JournalError } from "../types/store.ts";
 import { isRecord, preview } from "../util/values.ts";
@@ -16,6 +16,7 @@ export type StepKind =
   | "needsApproval"
   | "question"
   | "answer"
+  | "recall"
   | "reply"
   | "speaker"
   | "summary"
@@ -31,7 +32,10 @@ export type Header = {
   runId: string;
   createdAt: string;
   opening: Record<string, unknown>;
-  forkOf?: { chatId: string; at: string };
+  /** A rerun has no `at`, since it copies no step. */
+  forkOf?: { chatId: string; at?: string };
+  /** Set when the chat takes its tools' results from the one in `forkOf`, and never runs them. */
+  rerun?: true;
 };
 
 /** `chat` is the position of the chat or monologue that the step belongs to. A lone outermost chat's is empty. */
@@ -62,6 +66,14 @@ export type Shown = {
   note?: string;
   /** Set when the model was asked about the messages, for a summary or a speaker, and did not reply to them. */
   prompt?: string;
+  /** What followed the prompt, when the model's pick of a speaker was corrected. */
+  followUp?: RequestMessage[];
+  /** The agent's `maxToolResultLength`. */
+  resultLimit?: number;
+  /** Set when each message of another agent named its speaker. */
+  inGroup?: true;
+  /** If the model was told handles, those of the results with an artifact, in order. */
+  handles?: string[];
   /** Set when a hook may have changed the messages. */
   hooked?: true;
 };
@@ -140,6 +152,7 @@ export type TurnEntry = {
     state: unknown;
     speaker?: string;
     handles: number;
+    foundTools?: string[];
     windows: Record<string, SavedWindow>;
     unresolved: Record<string, { idempotencyKey: string; needsApproval: boolean }>;
   };

@@ -11,10 +11,11 @@ import {
 } from "../runtime/conversation.ts";
 import { converse } from "../runtime/loop.ts";
 import { modelReply } from "../runtime/model-reply.ts";
+import { recall } from "../runtime/recall.ts";
 import { Handles } from "../tools/artifact-ref.ts";
 import { findCodeBlocks } from "../tools/code-blocks.ts";
 import type { AgentDefinition } from "../types/agent.ts";
-import type { Address, Draft, ToolCall } from "../types/messages.ts";
+import type { Address, Draft, Message, ToolCall } from "../types/messages.ts";
 import type { ToolDefinition } from "../types/model.ts";
 import type { Schema } from "../types/schema.ts";
 
@@ -22,11 +23,12 @@ import type { Schema } from "../types/schema.ts";
 export async function monologue(turn: Turn): Promise<Reply | undefined> {
   const { chat, steps } = turn;
   const memory = memoryOf(turn);
-  for (const message of chat.messages.slice(memory.read)) memory.messages.push(message);
+  const unread = chat.messages.slice(memory.read);
+  for (const message of unread) memory.messages.push(message);
   memory.read = chat.messages.length;
   memory.agentState.autoReplies = 0;
 
-  const policy = new MonologuePolicy(turn, memory);
+  const policy = new MonologuePolicy(turn, memory, unread);
   const inner = new Conversation(chat.inner(steps.child(), chat.filters), policy, memory.messages, { ...turn, memory });
   const restoreWindow = memory.agentState.window.checkpoint(inner.start);
   const stopReason = await converse(inner);
@@ -60,12 +62,16 @@ class MonologuePolicy implements TurnPolicy {
   finalWords: Outgoing | undefined;
   readonly #outer: Turn;
   readonly #llmTools: readonly ToolDefinition[];
+  /** The latest words of another that are new to the agent. */
+  readonly #heard: Message | undefined;
+  #recalled: Outgoing | undefined;
 
-  constructor(outer: Turn, memory: PrivateMemory) {
+  constructor(outer: Turn, memory: PrivateMemory, unread: readonly Message[]) {
     this.members = outer.chat.policy.members;
     this.output = outer.chat.policy.output;
     this.#outer = outer;
     this.#llmTools = memory.llmTools;
+    this.#heard = unread.findLast(({ from, content }) => content && from !== outer.speaker.name);
   }
 
   next(): AgentDefinition {
@@ -79,6 +85,8 @@ class MonologuePolicy implements TurnPolicy {
       if (isAtLimit && !steps.hasNext) return "maxAutoReplies";
       return (await toolReply(turn)) ?? (await codeReply(turn)) ?? "stalled";
     }
+    this.#recalled = chat.length === 0 ? await recall(turn, this.#heard) : undefined;
+    if (this.#recalled) return this.#recalled;
     const reply = await modelReply(turn, (draft) => this.#isPrivate(draft));
     if (typeof reply === "string") return reply;
     // A resumed monologue went on, or ended, as its journal says.
@@ -92,7 +100,9 @@ class MonologuePolicy implements TurnPolicy {
   }
 
   address({ name }: AgentDefinition, chat: Conversation): Address {
-    return isExecuting(chat) ? { from: `${name}_tools`, to: name } : { from: name, to: `${name}_tools` };
+    return isExecuting(chat) || (this.#recalled && chat.length === 0)
+      ? { from: `${name}_tools`, to: name }
+      : { from: name, to: `${name}_tools` };
   }
 
   toolsOf(agent: AgentDefinition): ReturnType<TurnPolicy["toolsOf"]> {

@@ -7,6 +7,7 @@ import type { Conversation, PrivateMemory } from "../runtime/conversation.ts";
 import { latestState } from "../runtime/state.ts";
 import { updateUnresolved } from "../runtime/unknown-outcomes.ts";
 import { UsageTracker } from "../runtime/usage.ts";
+import { FoundTools } from "../tools/found-tools.ts";
 import type { AgentDefinition } from "../types/agent.ts";
 import type { Message, ToolCall, ToolMessage } from "../types/messages.ts";
 import type { ModelReply } from "../types/model.ts";
@@ -25,7 +26,10 @@ export function carriedOver(turn: StoredTurn, { group }: AgentDefinition): Befor
   const { history, recording, steps } = turn;
   // A summary that was made for a message with no reply would show that message again.
   const windows = turn.isSettled ? (recording.end?.windows ?? before.windows) : before.windows;
+  const found = new FoundTools().add(before.foundTools ?? []);
+  for (const { message } of history) found.addFrom(message);
   return {
+    ...(found.names.length > 0 && { foundTools: found.names }),
     state: latestState(before.state, steps),
     handles: history.reduce((count, { message }) => count + artifactCount(message), before.handles),
     speaker: (group && holderAfter(publicMessages(history), group)) ?? before.speaker,
@@ -105,6 +109,8 @@ export function restoreThread(chat: Conversation, context: ThreadContext): void 
   };
   const memories = new Map(agents.filter(needsMemory).map((speaker) => [speaker.name, memoryOf({ chat, speaker })]));
 
+  chat.id = run.runId;
+  chat.foundTools.add(before.foundTools ?? []);
   chat.handles.skip(context.earlier[0]?.entry.before.handles ?? before.handles);
   for (const placed of history) restoreMessage(chat, memories, placed);
   chat.start = chat.messages.length;

@@ -93,7 +93,7 @@ function findTool({ chat, speaker, steps }: Turn, caller: AgentDefinition, name:
     chat.run.isFormat1 && steps.hasRecord && now.replace(/_[0-9a-f]{6}$/, "") === name;
   const found = offered.find((tool) => tool.name === name) ?? offered.find((tool) => wasNamedSo(tool.name));
   if (!found) {
-    const names = enabledOnly(offered, chat.state)
+    const names = enabledOnly(offered, chat)
       .map((tool) => tool.name)
       .join(", ");
     throw new Error(

@@ -3,6 +3,7 @@ import type { HookedTranscript } from "../prompt/copies.ts";
 import type { View } from "../prompt/view.ts";
 import { Window } from "../prompt/window.ts";
 import { Handles } from "../tools/artifact-ref.ts";
+import { FoundTools } from "../tools/found-tools.ts";
 import type { AgentDefinition } from "../types/agent.ts";
 import type { Address, Draft, Message, ToolCall } from "../types/messages.ts";
 import type { ToolDefinition } from "../types/model.ts";
@@ -98,6 +99,9 @@ export class Conversation {
   readonly policy: TurnPolicy;
   readonly messages: Message[];
   readonly handles: Handles;
+  readonly foundTools: FoundTools;
+  /** The same across resumes and a thread's turns, and different for every other chat. */
+  id: string;
   /** What user code is given: the transcript, usage, context and state, and none of the machinery. */
   readonly state: ChatState;
   /** How many of `messages` were there before this chat. Nothing in them is run. */
@@ -121,8 +125,10 @@ export class Conversation {
     this.start = history.length;
     this.outer = outer;
     this.handles = outer?.memory.handles ?? new Handles();
+    this.foundTools = outer?.chat.foundTools ?? new FoundTools();
+    this.id = outer?.chat.id ?? `${scope.run.runId}:${scope.steps.id}`;
     if (outer) this.agentStates.set(outer.speaker, outer.memory.agentState);
-    else for (const message of history) this.handles.add(message);
+    else for (const message of history) this.#takeResultsOf(message);
     this.state = {
       messages: history,
       context: scope.run.options.context,
@@ -159,7 +165,12 @@ export class Conversation {
     this.messages.push(message);
     this.lastSpeaker = speaker;
     this.run.origins.set(message, origin);
-    this.handles.add(message);
+    this.#takeResultsOf(message);
     this.tracker.addArtifactsOf(message);
+  }
+
+  #takeResultsOf(message: Message): void {
+    this.handles.add(message);
+    this.foundTools.addFrom(message);
   }
 }

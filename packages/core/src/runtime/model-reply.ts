@@ -3,7 +3,6 @@ import { HookedTranscript } from "../prompt/copies.ts";
 import { View } from "../prompt/view.ts";
 import type { Excerpt } from "../prompt/window.ts";
 import { jsonSchemaOf } from "../schema/schema.ts";
-import { takesHandle } from "../tools/artifact-ref.ts";
 import { describeTool, enabledOnly } from "../tools/definition.ts";
 import type { Draft, Message } from "../types/messages.ts";
 import type { Model, ToolDefinition } from "../types/model.ts";
@@ -11,7 +10,7 @@ import { preview } from "../util/values.ts";
 import type { Outgoing, Turn } from "./conversation.ts";
 import type { DeltaStream } from "./deltas.ts";
 import { applyHooks, filterMessage, filtersOf, hooksOf, privately } from "./hooks.ts";
-import { consult, generate } from "./model-request.ts";
+import { consult, generate, isInGroup, isToldHandles } from "./model-request.ts";
 
 const SUMMARY_PROMPT =
   "Summarise this conversation for someone who must carry it on. Keep the task, decisions, names, figures and open questions. Be brief.";
@@ -24,7 +23,7 @@ export async function modelReply(
   const { chat, speaker } = turn;
   if (!speaker.model) return undefined;
   const { output } = chat.policy;
-  const tools = enabledOnly(chat.policy.toolsOf(speaker).llm, chat.state);
+  const tools = enabledOnly(chat.policy.toolsOf(speaker).llm, chat);
   const system = systemMessageOf(turn, await ownSystemMessage(turn), tools);
   const excerpt = await shownMessages(turn, () => `${system ?? ""}${JSON.stringify(tools)}`);
   if (excerpt === "block") return "blocked";
@@ -43,7 +42,7 @@ export async function modelReply(
   // Code that an agent runs for itself is never a call's result, and a hook that cuts results short would break it.
   const forWork = (draft: Draft) =>
     filters.filter(({ isForResults }) => draft.toolCalls || !isForResults).map(privately);
-  const isEmpty = (draft: Draft) => !draft.content && !draft.toolCalls;
+  const isEmpty = (draft: Draft) => !draft.content && !draft.toolCalls && !draft.attachments;
   const hook = async (draft: Draft) =>
     isEmpty(draft) ? draft : filterMessage(isPrivate(draft) ? forWork(draft) : filters, draft);
   const { draft, stream } = await generate(turn, request, {
@@ -52,7 +51,7 @@ export async function modelReply(
     hook: filters.length > 0 ? hook : undefined,
   });
   // A hook may have emptied the text on purpose, which leaves "" where a silent model leaves null.
-  if (draft !== "block" && draft.content === null && !draft.toolCalls) return undefined;
+  if (draft !== "block" && draft.content === null && isEmpty(draft)) return undefined;
   return { source: "model", draft, filters: [], writtenAt: stream.id, stream };
 }
 
@@ -135,19 +134,18 @@ function questionsOf({ chat, speaker }: Turn): number[] {
       return Boolean(message.content || message.attachments) && !sources.includes(run.origins.get(message)?.source);
     });
   // A default reply may be a question, or a mere "Go on.", so what came before it is kept as well.
-  const question = Math.max(latestBut("code", "default"), task);
+  const question = Math.max(latestBut("code", "default", "recall"), task);
   return [...new Set([outer.policy.manager ? task : -1, question, latestBut("code")])].filter((at) => at >= 0);
 }
 
-function newView({ chat, speaker }: Turn, model: Model): View {
-  const { handles, policy } = chat;
-  const isToldHandles = policy.toolsOf(speaker).llm.some(({ parameters }) => takesHandle(parameters));
+function newView(turn: Turn, model: Model): View {
+  const { chat, speaker } = turn;
   return new View({
     name: speaker.name,
     modelId: model.id,
-    isInGroup: (chat.outer?.chat ?? chat).policy.manager !== undefined,
+    isInGroup: isInGroup(chat),
     maxToolResultLength: speaker.contextWindow?.maxToolResultLength,
     privateReasoning: chat.run.privateReasoning,
-    handleOf: (result) => (isToldHandles ? handles.of(result) : undefined),
+    handleOf: isToldHandles(turn) ? (result) => chat.handles.of(result) : undefined,
   });
 }

@@ -2,11 +2,12 @@ import type { Shown } from "../journal/format.ts";
 import { withoutReasoning } from "../prompt/reasoning.ts";
 import { render } from "../prompt/view.ts";
 import type { Excerpt } from "../prompt/window.ts";
+import { takesHandle } from "../tools/artifact-ref.ts";
 import { readCalls } from "../tools/read-call.ts";
 import type { Draft } from "../types/messages.ts";
 import { type Model, ModelError, type ModelReply, type ModelRequest, type RequestMessage } from "../types/model.ts";
 import { hashOf } from "../util/hash.ts";
-import type { Turn } from "./conversation.ts";
+import type { Conversation, Turn } from "./conversation.ts";
 import { DeltaStream } from "./deltas.ts";
 import { filtersOf, hooksOf, summaryHookOf } from "./hooks.ts";
 import { observed } from "./observe.ts";
@@ -17,6 +18,7 @@ type RequestOptions = {
   excerpt: Excerpt;
   /** Set when the model is asked about the messages, and does not reply to them. */
   prompt?: string;
+  followUp?: RequestMessage[];
   /** Checks the reply before it is recorded. */
   hook?(draft: Draft): Promise<Draft | "block">;
 };
@@ -26,10 +28,12 @@ type ModelOutcome = Draft & Pick<ModelReply, "usage"> & { isBlocked?: true };
 const toolHashes = new WeakMap<object, string>();
 
 /** A model's reply as a message: its calls read, and its reasoning out of the text and marked as that model's. */
-export function draftOfReply(model: Model, { content, toolCalls, providerData, sources }: ModelReply): Draft {
+export function draftOfReply(model: Model, reply: ModelReply): Draft {
+  const { content, toolCalls, attachments, providerData, sources } = reply;
   return {
     content: (content && withoutReasoning(content)) || null,
     ...(toolCalls?.length && { toolCalls: readCalls(toolCalls) }),
+    ...(attachments?.length && { attachments }),
     ...(sources?.length && { sources }),
     ...(providerData !== undefined && { providerData: { model: model.id, value: providerData } }),
   };
@@ -95,7 +99,7 @@ export async function consult(
   const { draft } = await generate(
     turn,
     { system, messages, tools: [] },
-    { digest: () => hashOf(messages), excerpt, prompt, hook },
+    { digest: () => hashOf(messages), excerpt, prompt, followUp, hook },
   );
   return (draft !== "block" && draft.content) || "";
 }
@@ -104,17 +108,18 @@ async function callModel(turn: Turn, request: ModelRequest, stream: DeltaStream)
   const { run, tracker } = turn.chat;
   const model = turn.speaker.model as Model;
   const isPrivate = filtersOf(turn).length > 0;
+  const ids = { conversationId: turn.chat.id, idempotencyKey: `${run.runId}:${stream.id}` };
   try {
     const reply = await observed(
       turn,
       { id: stream.id, kind: "model", name: model.id },
-      () => model.generate(request, { signal: run.signal, logger: run.logger, ...stream.listeners }),
+      () => model.generate(request, { signal: run.signal, logger: run.logger, ...ids, ...stream.listeners }),
       ({ usage, answeredBy }) => ({ usage, ...(answeredBy && { answeredBy }) }),
     );
     tracker.addRequest(reply.usage);
     const draft = draftOfReply(model, reply);
     if (isPrivate && draft.providerData) {
-      const key = `${run.runId}:${stream.id}`;
+      const key = ids.idempotencyKey;
       run.privateReasoning.set(key, reply.providerData);
       draft.providerData = { model: model.id, key };
     }
@@ -138,7 +143,20 @@ function dropPartialText(error: unknown, depth = 0): void {
   for (const inner of [cause, ...(Array.isArray(errors) ? errors : [])]) dropPartialText(inner, depth + 1);
 }
 
-function shownOf(turn: Turn, request: ModelRequest, { excerpt, prompt }: RequestOptions): Shown {
+export const isInGroup = (chat: Conversation): boolean => (chat.outer?.chat ?? chat).policy.manager !== undefined;
+
+/** A model is told the handles of artifacts only if one of its tools takes them. */
+export function isToldHandles({ chat, speaker }: Turn): boolean {
+  return chat.policy.toolsOf(speaker).llm.some(({ parameters }) => takesHandle(parameters));
+}
+
+function handlesShown(turn: Turn, { messages }: Excerpt): string[] | undefined {
+  if (!isToldHandles(turn)) return undefined;
+  const results = messages.flatMap(({ toolResults = [] }) => toolResults);
+  return results.flatMap((result) => (result.artifact === undefined ? [] : (turn.chat.handles.of(result) ?? "")));
+}
+
+function shownOf(turn: Turn, request: ModelRequest, { excerpt, prompt, followUp }: RequestOptions): Shown {
   const { chat, speaker } = turn;
   const { start, end, note, kept } = excerpt;
   return {
@@ -148,6 +166,10 @@ function shownOf(turn: Turn, request: ModelRequest, { excerpt, prompt }: Request
     outer: chat.outer?.chat.steps.id,
     remembers: (chat.outer && !chat.outer.memory.forgets) || undefined,
     ...{ start, end, kept, note, prompt },
+    followUp: followUp?.length ? followUp : undefined,
+    resultLimit: speaker.contextWindow?.maxToolResultLength,
+    inGroup: isInGroup(chat) || undefined,
+    handles: prompt === undefined ? handlesShown(turn, excerpt) : undefined,
     hooked: hooksOf("beforeModel", turn).length > 0 || undefined,
   };
 }

@@ -90,6 +90,7 @@ export type Origin = {
     | "model"
     | "replyFunction"
     | "nestedChat"
+    | "recall"
     | "tools"
     | "code"
     | "default";

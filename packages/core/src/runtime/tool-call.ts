@@ -127,8 +127,10 @@ async function takeFromJournal(request: CallRequest): Promise<ReadyCall | undefi
 
 async function findAndValidate({ turn, find }: CallRequest, call: ToolCall): Promise<ValidCall> {
   const tool = await orRefuse(turn, () => find(call.name));
-  if (!turn.steps.hasBegun && !isEnabled(tool, turn.chat.state))
-    throw new Refusal(`${call.name} is not available now, so it was not run.`);
+  if (!turn.steps.hasBegun && !isEnabled(tool, turn.chat)) {
+    const fix = tool.deferred && !turn.chat.foundTools.has(tool.name) ? " Search for it first." : "";
+    throw new Refusal(`${call.name} is not available now, so it was not run.${fix}`);
+  }
   return { tool, call, checked: await orRefuse(turn, () => checkCall(tool, call, turn.chat.handles.artifacts)) };
 }
 
@@ -232,7 +234,7 @@ async function afterTool(
 ): Promise<CallOutcome> {
   // The recorded message holds what the hooks made of it.
   if (isSettled(turn)) return result;
-  const { isJson, outcomeUnknown, ...visible } = result;
+  const { isJson, outcomeUnknown, foundTools, ...visible } = result;
   const kept = { toolCallId: call.id, name: call.name, ...(outcomeUnknown && { outcomeUnknown }) };
   try {
     const checked = await filterResult(
@@ -241,7 +243,7 @@ async function afterTool(
       call,
     );
     if (checked === "block") return { ...withheldResult(call), ...kept, isBlocked: true };
-    return { ...checked, ...kept, ...(isJson && { isJson }) };
+    return { ...checked, ...kept, ...(isJson && { isJson }), ...(foundTools && !checked.isError && { foundTools }) };
   } catch (error) {
     // The chat fails, but not before it has recorded that the tool ran.
     turn.chat.run.failure ??= { error };

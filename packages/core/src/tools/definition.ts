@@ -5,6 +5,7 @@ import type { ToolDefinition } from "../types/model.ts";
 import type { Tool, Toolbox } from "../types/tool.ts";
 import { hashOf } from "../util/hash.ts";
 import { isRecord, messageOf, preview } from "../util/values.ts";
+import type { FoundTools } from "./found-tools.ts";
 
 /** The names that every provider takes, for tools and for speakers. */
 export const LEGAL_NAME: RegExp = /^[a-zA-Z0-9_-]{1,64}$/;
@@ -18,11 +19,16 @@ export function distinctLegalName(name: string): string {
   return /^[ -~]{1,64}$/.test(name) ? legalName(name) : `${legalName(name).slice(0, 57)}_${hashOf(name).slice(0, 6)}`;
 }
 
-/** A definition is plain JSON, so the tool that has its `enabled` function is kept beside it. */
+/** A definition is plain JSON, so a tool that is not always offered is kept beside it. */
 const conditionalTools = new WeakMap<ToolDefinition, Tool>();
 
-export function isEnabled(tool: Tool | undefined, { state, context }: { state: unknown; context: unknown }): boolean {
+/** What decides which tools a chat offers. */
+type Circumstances = { state: { state: unknown; context: unknown }; foundTools: FoundTools };
+
+export function isEnabled(tool: Tool | undefined, chat: Circumstances): boolean {
+  if (tool?.deferred && !chat.foundTools.has(tool.name)) return false;
   if (!tool?.enabled) return true;
+  const { state, context } = chat.state;
   const verdict: unknown = tool.enabled({ state, context });
   // A promise is truthy, and would enable the tool for everyone.
   if (verdict instanceof Promise) throw new TypeError(`The "enabled" function of ${tool.name} must not be async.`);
@@ -30,10 +36,7 @@ export function isEnabled(tool: Tool | undefined, { state, context }: { state: u
 }
 
 /** The definitions whose tools are enabled. It is the same list if all are, so that adapters can cache by it. */
-export function enabledOnly(
-  definitions: readonly ToolDefinition[],
-  chat: { state: unknown; context: unknown },
-): readonly ToolDefinition[] {
+export function enabledOnly(definitions: readonly ToolDefinition[], chat: Circumstances): readonly ToolDefinition[] {
   const enabled = definitions.filter((definition) => isEnabled(conditionalTools.get(definition), chat));
   return enabled.length === definitions.length ? definitions : enabled;
 }
@@ -57,7 +60,7 @@ export function defineTool(tool: Tool, as: { name?: string; description?: string
     for (const schema of [tool.parameters, tool.returns]) if (schema) checkableOf(schema);
     const returns = tool.returns && jsonSchemaOf(tool.returns);
     const definition = { name, description, parameters: parametersOf(tool), ...(returns && { returns }) };
-    if (tool.enabled) conditionalTools.set(definition, tool);
+    if (tool.enabled || tool.deferred) conditionalTools.set(definition, tool);
     return definition;
   } catch (cause) {
     throw new TypeError(`The tool "${name}" has an unusable schema. ${messageOf(cause)}`, { cause });

@@ -15,6 +15,11 @@ export function withAttachments<Content>(
   return new ToolOutput(content, attachments.length === 0 ? {} : { attachments });
 }
 
+/** Return this from a search for tools, to have the deferred tools of these names offered from the next request on. */
+export function withFoundTools<Content>(content: Content | ToolOutput<Content>, names: string[]): ToolOutput<Content> {
+  return new ToolOutput(content, names.length === 0 ? {} : { foundTools: names });
+}
+
 /** A result as a model reads it: a string as it is, anything else as JSON. Throws for what JSON would lose. */
 export function serialise(content: unknown, asJson = false): string {
   if (typeof content === "string") return content;

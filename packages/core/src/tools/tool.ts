@@ -91,6 +91,7 @@ const SPEC_RULES = {
   execute: callback,
   needsApproval: either(flag, callback),
   enabled: callback,
+  deferred: flag,
   idempotent: flag,
   timeoutMs: milliseconds(1),
 };
@@ -119,6 +120,21 @@ export function tool<
   const made = Object.assign(Object.create(BaseTool.prototype), spec, { parameters: spec.parameters ?? NO_PARAMETERS });
   defineTool(made);
   return made;
+}
+
+/** A copy of a tool that is neither offered nor run until a search has found it. */
+export function deferTool(original: Tool): Tool {
+  defineTool(original);
+  const { name, description, parameters, returns, needsApproval, enabled, idempotent, timeoutMs } = original;
+  const copy: Tool = Object.assign(Object.create(BaseTool.prototype), {
+    ...{ name, description, parameters, returns, idempotent, timeoutMs },
+    needsApproval: typeof needsApproval === "function" ? needsApproval.bind(original) : needsApproval,
+    enabled: enabled?.bind(original),
+    execute: original.execute.bind(original),
+    deferred: true,
+  });
+  setTarget(copy, targetOf(original));
+  return copy;
 }
 
 /** Where a chat takes a call in place of calling `execute`: to an agent's nested chat, or to the workers of a queue. */

@@ -37,7 +37,19 @@ export type AgentOptions<Context = unknown, Tools extends Tool = Tool> = {
   /** Tools that the agent both suggests and runs, in a monologue that its partner does not see. */
   tools?: ListOf<Tools>;
   contextWindow?: ContextWindow;
+  /** What it remembers from one chat to the next. `memory()` in `conversable/search` makes one. */
+  memory?: Memory;
 };
+
+/** Facts that outlast a chat. */
+export interface Memory {
+  /** The tools with which the model saves, corrects and forgets them. They join the agent's own. */
+  readonly tools: readonly Tool[];
+  /** Throws if the run's context does not say whose memories to use. */
+  check(context: unknown): void;
+  /** The memories that fit a message, as the model should read them. */
+  recall(message: Message, chat: { context: unknown; signal: AbortSignal }): Promise<string[]>;
+}
 
 /** Returns the reply, nothing to let the agent reply as usual, or null to end the chat. */
 export type ReplyFunction<Sender = Agent> = Callback<

@@ -23,6 +23,8 @@ export type ToolMessage = {
   artifact?: unknown;
   attachments?: Attachment[];
   isError?: boolean;
+  /** The tools that this call found, if it was a search for tools. They are offered from the next request on. */
+  foundTools?: string[];
   /** Set when a crash, an abort or a time limit cut the tool off, so that it may or may not have taken effect. */
   outcomeUnknown?: "interrupted" | "timedOut";
 };

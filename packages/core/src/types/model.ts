@@ -10,6 +10,8 @@ export interface Model {
   readonly id: string;
   /** Whether replies carry a cost. A cost budget refuses a model without one. */
   readonly priced?: boolean;
+  /** Set when a request may act on the world, as a remote agent's does. A rerun then takes its recorded replies. */
+  readonly hasEffects?: boolean;
   /** Plain JSON of whatever else shapes a reply, such as temperature, so that a cache can tell models apart. */
   readonly settings?: unknown;
   /** Takes this model's credentials out of a text, such as a tool's error that quotes its command line. */
@@ -67,10 +69,15 @@ export type ModelRun = {
   /** Reports that an attempt failed and another follows, so the text so far is void. */
   onRetry(reason: string): void;
   logger?: Logger;
+  /** For a model that keeps a conversation itself: the same across resumes and a thread's turns, and otherwise unique. */
+  conversationId?: string;
+  /** The same on every attempt at this request. */
+  idempotencyKey?: string;
 };
 
 export type ModelReply = {
   content: string | null;
+  attachments?: Attachment[];
   toolCalls?: SuggestedCall[];
   /** Plain JSON that comes back on this reply's message, to this model alone. Calls keep their order, not their ids. */
   providerData?: unknown;

@@ -1,5 +1,5 @@
 import type { Callback, MaybePromise } from "../util/values.ts";
-import type { Attachment, ToolCall, ToolMessage } from "./messages.ts";
+import type { ToolCall, ToolMessage } from "./messages.ts";
 import type { ToolDefinition } from "./model.ts";
 import type { Schema } from "./schema.ts";
 
@@ -19,19 +19,21 @@ export type ToolRun<Context = unknown, State = unknown> = {
   setState(update: (state: State) => State): void;
 };
 
+type Extras = Pick<ToolMessage, "artifact" | "attachments" | "foundTools">;
+
 /** What `execute` returns when there is more to a result than the model's text. */
 export class ToolOutput<Content = unknown> {
   readonly content: Content;
   // Private, so that no plain object with a `content` field has this type.
-  readonly #extras: { artifact?: unknown; attachments?: Attachment[] };
+  readonly #extras: Extras;
 
-  constructor(content: Content | ToolOutput<Content>, extras: { artifact?: unknown; attachments?: Attachment[] }) {
+  constructor(content: Content | ToolOutput<Content>, extras: Extras) {
     const inner = content instanceof ToolOutput ? content : undefined;
     this.content = inner ? inner.content : (content as Content);
     this.#extras = { ...inner?.extras, ...extras };
   }
 
-  get extras(): { artifact?: unknown; attachments?: Attachment[] } {
+  get extras(): Extras {
     return this.#extras;
   }
 }
@@ -66,6 +68,8 @@ export interface Tool<Args = unknown, Result = unknown, Input = Args, Context = 
   /** Whether a chat asks a person before each run. */
   readonly needsApproval?: NeedsApproval<Args, Context>;
   readonly enabled?: Enabled<Context>;
+  /** Set by `toolSearch`: the tool is neither offered nor run until a search has found it. */
+  readonly deferred?: boolean;
   /** Whether it may run again when a crash leaves its outcome unknown. */
   readonly idempotent?: boolean;
   readonly timeoutMs?: number;
