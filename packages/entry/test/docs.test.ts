@@ -1,97 +1,22 @@
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join, relative } from "node:path";
-import { strictServer } from "conversable/testing";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { launch, nodeCommand, root } from "../../core/test/process.ts";
-import { blocksOf, pages, textOf } from "./snippets.ts";
+import { dirname, relative } from "node:path";
+import { expect, test } from "vitest";
+import { root } from "../../core/test/process.ts";
+import { manifest } from "./packed.ts";
+import { brokenLinks, pages, textOf } from "./snippets.ts";
 
-// A user's project, with the build installed and a folder for each page.
-const project = mkdtempSync(join(tmpdir(), "conversable-"));
-const folderOf = (page) => join(project, page.replace(/\.md$/, ""));
-afterAll(() => rmSync(project, { recursive: true }));
+const isUnder = (path, folder) => `${path}/`.startsWith(`${folder}/`);
+const isShipped = (path) =>
+  ["README.md", "LICENSE", ...manifest.files].some((entry) => isUnder(path, entry)) &&
+  !manifest.files.some((entry) => isUnder(`!${path}`, entry));
 
-function write(path, text) {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, text);
-}
+test("every link leads to a file and a heading that are packed", () => {
+  expect(pages.flatMap((page) => brokenLinks(root, page, isShipped))).toEqual([]);
+});
 
-let compiled = {};
-beforeAll(() => {
-  const compilerOptions = {
-    module: "nodenext",
-    target: "es2023",
-    strict: true,
-    skipLibCheck: true,
-    types: ["node"],
-    rewriteRelativeImportExtensions: true,
+test("an index lists every page", () => {
+  const isListed = (page) => {
+    const index = page.startsWith("docs/reference/api/") ? "docs/reference/api/README.md" : "docs/README.md";
+    return page === index || textOf(index).includes(`(${relative(dirname(index), page)})`);
   };
-  write(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }));
-  write(join(project, "package.json"), '{ "type": "module" }');
-  mkdirSync(join(project, "node_modules"));
-  symlinkSync(root, join(project, "node_modules/conversable"));
-  for (const name of readdirSync(join(root, "node_modules")))
-    symlinkSync(join(root, "node_modules", name), join(project, "node_modules", name));
-  for (const page of pages) {
-    for (const [at, { language, code, file }] of blocksOf(page).entries()) {
-      if (file || language === "ts") write(join(folderOf(page), file ?? `block-${at}.ts`), code);
-    }
-  }
-  compiled = spawnSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", project], {
-    encoding: "utf8",
-  });
-});
-
-test("every block compiles", () => {
-  expect([compiled.stdout, compiled.status]).toEqual(["", 0]);
-});
-
-test.each(pages.filter((page) => blocksOf(page).some(({ runs }) => runs)))(
-  "the programs of %s run, and print what they say",
-  async (page) => {
-    const server = await strictServer(() => "Done. TERMINATE");
-    onTestFinished(() => server.close());
-    const programs = [...blocksOf(page).entries()].filter(([, { runs }]) => runs);
-    const files = programs.map(([at]) => join(folderOf(page), `block-${at}.js`));
-    const runner = `const [folder, ...files] = process.argv.splice(1); process.chdir(folder); for (const file of files) { await import(file); console.log("<end>"); }`;
-    const { child, ended } = launch(nodeCommand(runner, folderOf(page), ...files), {
-      OPENAI_BASE_URL: server.baseURL,
-      OPENAI_MODEL: "docs",
-      NO_COLOR: "1",
-      FORCE_COLOR: undefined,
-    });
-    child.stdin.end();
-    const { code, output } = await ended;
-    expect(code, output).toBe(0);
-    server.assertDone();
-    const outputs = output.split("<end>");
-    for (const [index, [, block]] of programs.entries()) {
-      for (const [, promised] of block.code.matchAll(/\/\/ => (.*)/g))
-        expect(outputs[index]).toContain(`${promised}\n`);
-    }
-  },
-);
-
-test.each(pages)("the links of %s lead somewhere", (page) => {
-  const anchorsOf = (target) =>
-    Array.from(textOf(target).matchAll(/^#+ (.*)/gm), ([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, "")
-        .replaceAll(" ", "-"),
-    );
-  const broken = Array.from(textOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)).filter(
-    ([, path, anchor]) => {
-      const target = path ? join(dirname(page), path) : page;
-      return !existsSync(join(root, target)) || (anchor && !anchorsOf(target).includes(anchor));
-    },
-  );
-  expect(broken.map(([link]) => link)).toEqual([]);
-});
-
-test("the index lists every page", () => {
-  const index = textOf("docs/README.md");
-  const listed = pages.filter((page) => !page.endsWith("README.md"));
-  expect(listed.filter((page) => !index.includes(`(${relative("docs", page)})`))).toEqual([]);
+  expect(pages.filter((page) => page.startsWith("docs/") && !isListed(page))).toEqual([]);
 });

@@ -5,7 +5,7 @@ import { strictServer } from "conversable/testing";
 import { expect, onTestFinished, test } from "vitest";
 import { root, scratchFolder } from "../../core/test/process.ts";
 import { manifest, pack, run } from "./packed.ts";
-import { blocksOf } from "./snippets.ts";
+import { blocksOf, brokenLinks, pages } from "./snippets.ts";
 
 const SOURCES = { "a tarball": pack, "a git URL": () => `git+file://${root}` };
 
@@ -24,6 +24,9 @@ test.each(Object.keys(SOURCES))(
     expect(
       Object.keys(manifest.peerDependencies).filter((name) => existsSync(join(project, "node_modules", name))),
     ).toEqual([]);
+
+    const installed = join(project, "node_modules/conversable");
+    expect(pages.flatMap((page) => brokenLinks(installed, page))).toEqual([]);
 
     const [imports, ...body] = blocksOf("README.md")[0].code.split(/(?<=from "conversable";)/);
     writeFileSync(join(project, "example.mts"), imports + body);

@@ -6,12 +6,18 @@ import { checkLocalOptions, type LocalModelOptions } from "./options.ts";
 import { type Engine, startEngine } from "./runtime/engine.ts";
 import { locateWeights } from "./weights/locate.ts";
 
+/** A model that runs in this process, and holds its weights in memory until it is closed. */
 export interface LocalModel extends Model {
   /** Fails the requests in progress and frees the weights. A process can exit without it. */
   close(): Promise<void>;
 }
 
-/** An open model that runs in this process. Rejects with a one-line reason if its weights cannot be had. */
+/**
+ * An open model that runs in this process. Rejects with a one-line reason if its weights cannot be had.
+ *
+ * @example
+ * const agent = new ConversableAgent({ name: "Assistant", model: await localModel() });
+ */
 export async function localModel(options: LocalModelOptions = {}): Promise<LocalModel> {
   checkLocalOptions(options);
   options.signal?.throwIfAborted();

@@ -1,5 +1,6 @@
 import { checkOptions, rules, type ToolChoice, toolChoiceRule } from "#core";
 
+/** The options of `localModel`. */
 export type LocalModelOptions = {
   /**
    * On Hugging Face: `owner/repo`, `owner/repo:QUANT` or `owner/repo/file.gguf`. A repository with only safetensors is

@@ -9,6 +9,7 @@ import { ConnectError, openSession } from "./session.ts";
 import { stdioEndpoint } from "./stdio.ts";
 import { toolsOf } from "./tools.ts";
 
+/** An open connection to an MCP server. It serves any number of agents and chats. */
 export type McpConnection = {
   /** Ordinary tools, for either registry or an agent's `tools`. */
   readonly tools: Tool<Record<string, unknown>, string>[];

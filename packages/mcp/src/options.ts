@@ -2,6 +2,7 @@ import type { ToolRun } from "#core";
 
 /** A server to start and talk to over stdio. */
 export type StdioServer = {
+  /** The program to start. No shell is involved. */
   command: string;
   args?: string[];
   /** Added to the few variables that a server inherits, such as PATH and HOME. */
@@ -16,6 +17,7 @@ export type HttpServer = { url: string | URL; headers?: Record<string, string>; 
 export type ToolChoice = {
   /** Keeps only these tools. */
   include?: string[];
+  /** Leaves these tools out. */
   exclude?: string[];
   /** Goes before each name: "fs" gives fs_read_file. */
   prefix?: string;
@@ -38,6 +40,10 @@ export type ConfigFile = {
 
 type Without<Other> = { [Key in keyof Other]?: undefined };
 
+/**
+ * The options of `connectMcp`. Give `command` to start a server, `url` to reach one, or `config` to read either from an
+ * mcp.json.
+ */
 export type McpOptions = (
   | (StdioServer & Without<Omit<HttpServer, "type"> & ConfigFile>)
   | (HttpServer & Without<StdioServer & ConfigFile>)

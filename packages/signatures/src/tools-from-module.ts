@@ -4,7 +4,13 @@ import { cachedAnalysis } from "./cache.ts";
 import { loadModule } from "./load/load-module.ts";
 import type { Signature } from "./types.ts";
 
-/** One tool for each function that a TypeScript file exports, from its types and its doc comment. This runs the file. */
+/**
+ * One tool for each function that a TypeScript file exports, from its types and its doc comment. This runs the file.
+ *
+ * @example
+ * const tools = await toolsFromModule("src/tools.ts");
+ * const agent = new ConversableAgent({ name: "Assistant", model, tools: Object.values(tools) });
+ */
 export async function toolsFromModule(file: string | URL): Promise<Record<string, Tool>> {
   const path = sourcePath(file);
   const analysis = await cachedAnalysis(path);

@@ -3,6 +3,7 @@ import type { Tracer } from "@opentelemetry/api";
 import { type Chat, checkOptions, isRecord, isTurn, preview, rules, wrapSteps } from "#core";
 import { type Api, ChatSpans } from "./spans.ts";
 
+/** The options of `traceChat`. */
 export type TraceOptions = {
   /** Default: the global provider's tracer named "conversable". */
   tracer?: Tracer;
@@ -26,7 +27,12 @@ function loadApi(): Api {
   }
 }
 
-/** Records spans for a chat that has just been started, under the active span. Gives the same chat back. */
+/**
+ * Records spans for a chat that has just been started, under the active span. Gives the same chat back.
+ *
+ * @example
+ * const { summary } = await traceChat(agent.run("A haiku, please."));
+ */
 export function traceChat<T>(chat: Chat<T>, options: TraceOptions = {}): Chat<T> {
   if (typeof chat?.on !== "function") {
     throw new TypeError(

@@ -1,6 +1,7 @@
-/** More codes may be added. */
+/** Why a cluster failed. More codes may be added. */
 export type ClusterErrorCode = "unknownName" | "unknownTool" | "noWorker" | "notRunning" | "idTaken" | "unreachable";
 
+/** A failure of the cluster itself, such as a queue with no worker. A chat's own failure is a `ChatError`. */
 export class ClusterError extends Error {
   override readonly name = "ClusterError";
   readonly code: ClusterErrorCode;

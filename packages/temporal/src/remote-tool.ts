@@ -18,7 +18,12 @@ const SPEC_RULES = {
   taskQueue: name,
 };
 
-/** Stands in for a tool that only other workers hold. Register it as you would the real one. */
+/**
+ * Stands in for a tool that only other workers hold. Register it as you would the real one.
+ *
+ * @example
+ * const charge = remoteTool({ name: "charge", description: "Charge the card.", taskQueue: "billing" });
+ */
 export function remoteTool<const Parameters extends Schema | undefined = undefined>(
   spec: RemoteSpec<Parameters>,
 ): Tool<ArgsOf<Parameters>, unknown, unknown> {

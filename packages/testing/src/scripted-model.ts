@@ -1,6 +1,7 @@
 import type { Model, ModelRequest } from "#core";
 import { type Replies, Script, USAGE, wordsOf } from "./script.ts";
 
+/** A model for tests, which gives scripted replies and keeps the requests that it got. */
 export interface ScriptedModel extends Model {
   /** Every request so far. */
   readonly requests: ModelRequest[];
@@ -8,7 +9,14 @@ export interface ScriptedModel extends Model {
   assertDone(): void;
 }
 
-/** A model that gives the replies that you wrote. Each counts 10 tokens in and 5 out. */
+/**
+ * A model that gives the replies that you wrote. Each counts 10 tokens in and 5 out.
+ *
+ * @example
+ * const model = scriptedModel([{ toolCalls: [{ name: "clock" }] }, "It is noon."]);
+ * await new ConversableAgent({ name: "Butler", model, tools: [clock] }).run("The time?");
+ * model.assertDone();
+ */
 export function scriptedModel(
   replies: Replies<ModelRequest>,
   options: { price?: [input: number, output: number] } = {},

@@ -101,7 +101,12 @@ const CHECKS: Record<string, (store: Store) => Promise<void>> = {
   },
 };
 
-/** What every store must do, as tests for any runner. `create` must give an empty store each time. */
-export function storeContract(create: () => Store | Promise<Store>): { name: string; run(): Promise<void> }[] {
+/**
+ * What every store must do, as tests for any runner. `create` must give an empty store each time.
+ *
+ * @example
+ * for (const { run } of storeContract(() => memoryStore())) await run();
+ */
+export function storeContract(create: () => Store | Promise<Store>): { name: string; run: () => Promise<void> }[] {
   return Object.entries(CHECKS).map(([name, check]) => ({ name, run: async () => check(await create()) }));
 }

@@ -6,6 +6,7 @@ import { checkOptions, type MessageRules, messageOf, rules } from "#core";
 import { type Line, type Replies, Script, USAGE, wordsOf } from "./script.ts";
 import { findFault, type WireRequest } from "./wire-rules.ts";
 
+/** A running Chat Completions server for tests. */
 export interface StrictServer {
   /** Pass this to `openaiChat`. */
   readonly baseURL: string;
@@ -13,6 +14,7 @@ export interface StrictServer {
   readonly requests: WireRequest[];
   /** Throws if a request was refused, or a reply was never used. */
   assertDone(): void;
+  /** Stops the server. */
   close(): Promise<void>;
 }
 
@@ -22,7 +24,14 @@ const usage = {
   total_tokens: USAGE.inputTokens + USAGE.outputTokens,
 };
 
-/** A Chat Completions server on loopback that gives your replies, and answers 400 to what a strict provider would refuse. */
+/**
+ * A Chat Completions server on loopback that gives your replies, and answers 400 to what a strict provider would
+ * refuse.
+ *
+ * @example
+ * const server = await strictServer(["Hello."]);
+ * const model = openaiChat({ model: "test", baseURL: server.baseURL });
+ */
 export async function strictServer(
   replies: Replies<WireRequest>,
   options: { messageRules?: MessageRules } = {},

@@ -9,6 +9,7 @@ import { filesMadeSince, listFiles } from "./made-files.ts";
 import { type BlockContext, runBlock } from "./run-block.ts";
 import { Sandbox } from "./sandbox.ts";
 
+/** The options of `processExecutor`. */
 export type ProcessExecutorOptions = ExecutorOptions &
   Partial<Limits> & {
     /**
@@ -50,7 +51,12 @@ const SANDBOX_OPTIONS = ["readable", "maxMemoryMb", "maxFileSizeMb", "maxProcess
 /** What programs need to start. Keys and tokens are in other variables. */
 const INHERITED = /^(PATH|HOME|LANG|LC_(ALL|CTYPE)|TZ|TMPDIR|VIRTUAL_ENV|CONDA_PREFIX|PYENV_(ROOT|VERSION))$/;
 
-/** Runs sh, Python and Node as child processes, in a sandbox unless `sandbox` is false. */
+/**
+ * Runs sh, Python and Node as child processes, in a sandbox unless `sandbox` is false.
+ *
+ * @example
+ * const codeExecutor = processExecutor({ workDir: ({ chatId }) => `work/${chatId}`, needsApproval: true });
+ */
 export function processExecutor(options: ProcessExecutorOptions): CodeExecutor {
   checkOptions("processExecutor()", options, RULES, ["workDir"]);
   if (process.platform === "win32") {

@@ -8,6 +8,7 @@ import type { Script } from "./protocol.ts";
 import { callToolDirectly, ScriptTools } from "./script-tools.ts";
 import { runInThread } from "./thread.ts";
 
+/** The options of `quickJsExecutor`. */
 export type QuickJsExecutorOptions = ExecutorOptions & {
   /** Async functions for the code to call. */
   tools?: readonly Tool[];
@@ -24,7 +25,13 @@ const RULES = {
   maxToolCalls: rules.wholeNumber(0),
 };
 
-/** Runs JavaScript and TypeScript in QuickJS, where code can reach nothing but the tools that you give it. */
+/**
+ * Runs JavaScript and TypeScript in QuickJS, where code can reach nothing but the tools that you give it.
+ *
+ * @example
+ * const analyst = new ConversableAgent({ name: "Analyst", model, codeExecutor: quickJsExecutor() });
+ * const { summary } = await analyst.run("Which weekday was 29 February 2000?");
+ */
 export function quickJsExecutor(options: QuickJsExecutorOptions = {}): CodeExecutor {
   checkOptions("quickJsExecutor()", options, RULES);
   const { timeoutMs = 10_000, maxOutputChars = MAX_OUTPUT_CHARS, maxMemoryMb = 64, maxToolCalls = 1000 } = options;

@@ -28,6 +28,7 @@ export type AiSdkModel = {
   doStream(options: never): PromiseLike<{ stream: unknown }>;
 };
 
+/** The options of `fromAiSdk`. */
 export type AiSdkOptions = RemoteOptions &
   ProviderTools & {
     /** The provider's own settings, such as `{ anthropic: { thinking: { type: "enabled", budgetTokens: 2000 } } }`. */
@@ -36,7 +37,12 @@ export type AiSdkOptions = RemoteOptions &
 
 const MAX_PAUSES = 5;
 
-/** Makes a model of any AI SDK provider's language model, such as `anthropic("…")`. */
+/**
+ * Makes a model of any AI SDK provider's language model, such as `anthropic("…")`.
+ *
+ * @example
+ * const model = fromAiSdk(anthropic("claude-sonnet-4-5"), { maxTokens: 8000 });
+ */
 export function fromAiSdk(model: AiSdkModel, options: AiSdkOptions = {}): Model {
   checkModel(model);
   checkOptions("fromAiSdk", options, {

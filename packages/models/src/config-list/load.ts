@@ -14,6 +14,9 @@ const isList = (text: string): boolean => /^\s*([[{]|\/\/.*\n|\/\*|'\s*[[{])/.te
 /**
  * Reads an AutoGen config list. `source` names an environment variable, which holds the list or a path, or else a file.
  * An entry is kept if, for every key of `filter`, it has one of the listed values.
+ *
+ * @example
+ * const model = modelFromConfigList(await loadConfigList("OAI_CONFIG_LIST", { filter: { tags: ["small"] } }));
  */
 export async function loadConfigList(
   source = "OAI_CONFIG_LIST",

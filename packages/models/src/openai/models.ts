@@ -32,7 +32,12 @@ function chatHistory({ messageRules, speakerNames }: OpenAIChatOptions, isOpenAI
   return { rules: messageRules ?? implied ?? (isOpenAI ? "openai" : "portable"), hasTextResults: true };
 }
 
-/** A model behind Chat Completions, which any OpenAI-compatible server speaks. */
+/**
+ * A model behind Chat Completions, which any OpenAI-compatible server speaks.
+ *
+ * @example
+ * const model = openaiChat({ model: "qwen3:1.7b", baseURL: "http://localhost:11434/v1" });
+ */
 export function openaiChat(options: OpenAIChatOptions): Model {
   if ((options as OpenAIResponsesOptions | undefined)?.providerTools)
     throw new TypeError('Chat Completions has no "providerTools". Use openaiResponses.');
@@ -43,13 +48,24 @@ export function openaiChat(options: OpenAIChatOptions): Model {
   return openaiModel(CHAT, { ...options });
 }
 
-/** A model behind OpenAI's Responses API. The provider is asked to store nothing. */
+/**
+ * A model behind OpenAI's Responses API. The provider is asked to store nothing.
+ *
+ * @example
+ * const model = openaiResponses({ model: "gpt-5", providerTools: [{ type: "web_search" }] });
+ */
 export function openaiResponses(options: OpenAIResponsesOptions): Model {
   checkOpenAIOptions("openaiResponses", options, { providerTools: providerToolsRule });
   return openaiModel(RESPONSES, { ...options });
 }
 
-/** The model `OPENAI_MODEL`: at `OPENAI_BASE_URL` if that is set, or else at OpenAI, through the protocol that suits. */
+/**
+ * Makes the model that the environment names: `OPENAI_MODEL`, at `OPENAI_BASE_URL` if that is set and otherwise at
+ * OpenAI. It picks the Responses or the Chat Completions protocol by the address.
+ *
+ * @example
+ * const agent = new ConversableAgent({ name: "Assistant", model: modelFromEnv({ temperature: 0 }) });
+ */
 export function modelFromEnv(options: Partial<OpenAIChatOptions & OpenAIResponsesOptions> = {}): Model {
   const model = options.model ?? fromEnv("OPENAI_MODEL");
   const isCompatible = Boolean(options.baseURL || options.client || baseURLVariable());

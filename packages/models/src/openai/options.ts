@@ -8,16 +8,21 @@ export type OpenAIClient = {
   post(path: string, options: object): { asResponse(): Promise<unknown> };
 };
 
+/** The options that `openaiChat` and `openaiResponses` share. */
 export type OpenAIOptions = RemoteOptions & {
+  /** The model's name, or on Azure the deployment's. */
   model: string;
   /** Default: `OPENAI_BASE_URL`, or else OpenAI. */
   baseURL?: string;
   /** Default: `OPENAI_API_KEY`, unless `baseURL` names a different endpoint than that key is for. */
   apiKey?: string;
+  /** Sends the requests, in place of the global `fetch`. The proxy variables do not apply to it. */
   fetch?: typeof fetch;
   /** Your own client, in place of `baseURL`, `apiKey` and `fetch`. */
   client?: OpenAIClient;
+  /** How long a reasoning model thinks. It is sent as given. */
   reasoningEffort?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | (string & {});
+  /** Whether a reply may hold several calls. It is sent as given. */
   parallelToolCalls?: boolean;
   /** Has the provider enforce the schemas of tools and outputs. Default false. */
   strict?: boolean;
@@ -25,6 +30,7 @@ export type OpenAIOptions = RemoteOptions & {
   body?: Record<string, unknown>;
 };
 
+/** The options of `openaiChat`. */
 export type OpenAIChatOptions = OpenAIOptions & {
   /** The rules that the server has for a history. Default: "openai" on OpenAI's and Azure's hosts, else "portable". */
   messageRules?: MessageRules;
@@ -32,6 +38,7 @@ export type OpenAIChatOptions = OpenAIOptions & {
   speakerNames?: "field" | "text";
 };
 
+/** The options of `openaiResponses`. */
 export type OpenAIResponsesOptions = OpenAIOptions & ProviderTools;
 
 export function isKey(value: unknown): value is string {

@@ -18,7 +18,12 @@ const ATTEMPTS = 3;
 
 const historyOf = historyShaper({ rules: "portable", isWrapper: true });
 
-/** Gives tools to a model that has no native tool calling: it is told of them in text, and its text is read for calls. */
+/**
+ * Gives tools to a model that has no native tool calling: it is told of them in text, and its text is read for calls.
+ *
+ * @example
+ * const agent = new ConversableAgent({ name: "Butler", model: textTools(modelFromEnv()), tools: [clock] });
+ */
 export function textTools(model: Model): Model {
   if (typeof model?.generate !== "function") {
     throw new TypeError(`textTools() takes a model, such as openaiChat({ model }), not ${preview(model)}.`);

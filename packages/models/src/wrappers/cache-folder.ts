@@ -4,7 +4,12 @@ import { join, resolve } from "node:path";
 import type { Model } from "#core";
 import { type CacheOptions, type ReplyStore, withCache } from "./cache.ts";
 
-/** Answers a request that `model` has answered before with the same reply, for no tokens. */
+/**
+ * Answers a request that `model` has answered before with the same reply, for no tokens.
+ *
+ * @example
+ * const model = cachedModel(modelFromEnv(), { folder: ".cache/replies" });
+ */
 export function cachedModel(model: Model, options: CacheOptions = {}): Model {
   return withCache(model, options, (folder) => inFolder(resolve(folder)));
 }

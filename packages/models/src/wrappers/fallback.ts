@@ -4,7 +4,12 @@ import { redact } from "../remote/redact.ts";
 import { addUsage, chargeError, chargeReply, type Usage } from "../usage.ts";
 import { isModel } from "./is-model.ts";
 
-/** Tries each model in order until one answers. Every request starts again from the first. */
+/**
+ * Tries each model in order until one answers. Every request starts again from the first.
+ *
+ * @example
+ * const model = fallbackModel([openaiResponses({ model: "gpt-5", maxRetries: 1 }), modelFromEnv()]);
+ */
 export function fallbackModel(models: readonly Model[]): Model {
   if (!Array.isArray(models) || models.length === 0 || !models.every(isModel)) {
     throw new TypeError("fallbackModel takes a list of one or more models, such as fallbackModel([first, second]).");

@@ -14,7 +14,12 @@ export const URL_START: RegExp = /^\s*[a-z][\w+:]+:\/+/i;
 
 const lockOf = (journal: string): string => `${journal}.lock`;
 
-/** Keeps each chat as a JSON Lines file in `folder`, which only its owner may read. */
+/**
+ * Keeps each chat as a JSON Lines file in `folder`, which only its owner may read.
+ *
+ * @example
+ * await agent.run("Refund me.", { store: fileStore("chats"), chatId: "order-17" });
+ */
 export function fileStore(folder: string | URL): Store {
   if (!(folder instanceof URL) && (typeof folder !== "string" || folder === "")) {
     throw new TypeError(`fileStore() takes a folder, such as fileStore("chats"), not ${preview(folder)}.`);

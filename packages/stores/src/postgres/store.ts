@@ -5,6 +5,7 @@ import type { Pool } from "./pools.ts";
 import { type Claim, damaged, Tables } from "./tables.ts";
 import { PostgresWriter } from "./writer.ts";
 
+/** A store that keeps chats in PostgreSQL. */
 export type PostgresStore = Store & {
   /** Gives up its claims, and ends the pool unless it is yours. A process can exit without this. */
   close(): Promise<void>;
@@ -19,7 +20,12 @@ type Options = {
 
 const MAX_ID_BYTES = 500;
 
-/** Keeps chats in PostgreSQL, for any number of processes. It connects, and creates its tables, on first use. */
+/**
+ * Keeps chats in PostgreSQL, for any number of processes. It connects, and creates its tables, on first use.
+ *
+ * @example
+ * const thread = agent.thread({ store: postgresStore("postgres://app@localhost/shop"), chatId: "ada" });
+ */
 export function postgresStore(source: string | URL | Pool, options: Options = {}): PostgresStore {
   checkOptions("postgresStore()", options, { schema: rules.text, outageMs: rules.wholeNumber(0) });
   const { outageMs = 60_000 } = options;

@@ -19,7 +19,7 @@ export type ClusterThread<State = unknown> = Pick<Thread<unknown, State>, "id" |
   resume(options?: TurnOptions & { answers?: Record<string, Answer> }): Promise<ChatResult<State>>;
 };
 
-/** Every method works from a chat's id alone, in any process. */
+/** A client of a cluster. Every method works from a chat's id alone, in any process. */
 export type Cluster<Served extends Chats = AnyChats> = {
   /** Gives the chat's id. With a `chatId`, the same call again starts nothing, and another call is refused. */
   start<Name extends keyof Served & string>(

@@ -4,6 +4,7 @@ import type { AnyChats, Chats } from "../worker/options.ts";
 import { clientOf } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 
+/** The options of `connectCluster`. */
 export type ClusterOptions = ConnectionOptions & {
   /** How long a call waits for a queue that has no worker, or for an unreachable store. 30,000 by default. */
   patienceMs?: number;
@@ -17,7 +18,13 @@ const RULES = {
   heartbeatTimeoutMs: rules.milliseconds(5000),
 };
 
-/** Connects to a cluster. Give it the type of the workers' `chats`, and it checks each name and input. */
+/**
+ * Connects to a cluster. Give it the type of the workers' `chats`, and it checks each name and input.
+ *
+ * @example
+ * const cluster = await connectCluster({ store });
+ * const { summary } = await cluster.result(await cluster.start("support", "Refund me."));
+ */
 export async function connectCluster<Served extends Chats = AnyChats>(
   options: ClusterOptions,
 ): Promise<Cluster<Served>> {

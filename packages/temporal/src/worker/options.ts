@@ -21,7 +21,9 @@ type Submission<Served extends Chats> = {
 
 type TurnSubmission<Name> = Name extends string ? { name: Name; input: unknown } : never;
 
+/** The options of `startWorker`. */
 export type WorkerOptions<Served extends Chats = AnyChats, ThreadName extends string = never> = ConnectionOptions & {
+  /** By name, the functions that open the chats which it serves. */
   chats?: Served;
   /** By name, the agents whose threads it serves, each alone or with the options for its turns. */
   threads?: Record<ThreadName, ThreadAgent | ServedThread>;
@@ -33,6 +35,7 @@ export type WorkerOptions<Served extends Chats = AnyChats, ThreadName extends st
   maxChats?: number;
   /** How long steps in progress have to finish when it stops. 25,000 by default. */
   drainMs?: number;
+  /** A pino logger for the chats. */
   logger?: RunOptions["logger"];
 };
 

@@ -5,7 +5,12 @@ import { type AnyChats, type Chats, type WorkerOptions, workerConfigOf } from ".
 
 const PACKAGES = "@temporalio/activity @temporalio/client @temporalio/worker @temporalio/workflow";
 
-/** Serves named chats and threads, and the real tools behind remote ones. It resolves once it is taking work. */
+/**
+ * Serves named chats and threads, and the real tools behind remote ones. It resolves once it is taking work.
+ *
+ * @example
+ * await startWorker({ store, chats: { support: (text: string, run: RunOptions) => support.run(text, run) } });
+ */
 export async function startWorker<Served extends Chats = AnyChats, ThreadName extends string = never>(
   options: WorkerOptions<Served, ThreadName>,
 ): Promise<ClusterWorker> {

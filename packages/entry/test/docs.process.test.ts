@@ -1,0 +1,94 @@
+import { spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { strictServer } from "conversable/testing";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { launch, nodeCommand, root } from "../../core/test/process.ts";
+import { blocksOf, pages, textOf } from "./snippets.ts";
+
+// A user's project, with the build installed and a folder for each page.
+const project = mkdtempSync(join(tmpdir(), "conversable-"));
+const folderOf = (page) => join(project, page.replace(/\.md$/, ""));
+afterAll(() => rmSync(project, { recursive: true }));
+
+function write(path, text) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
+
+/** What a doc comment's example may use without making it. */
+const GIVEN = `
+  import type * as api from "conversable";
+  declare const agent: api.ConversableAgent, assistant: api.ConversableAgent, user: api.ConversableAgent;
+  declare const support: api.ConversableAgent, writer: api.ConversableAgent, critic: api.ConversableAgent;
+  declare const clock: api.Tool, multiply: api.Tool, model: api.Model, store: api.Store, question: api.Question;
+  import { Type } from "conversable";
+  import { anthropic } from "@ai-sdk/anthropic";`;
+
+/** An example from a doc comment, with every export in scope. */
+function whole(example) {
+  const imports = pages.flatMap((page) => {
+    const [, entry, rest] = /^# `(conversable\S*)`\n(.*?)^## /ms.exec(textOf(page)) ?? [];
+    const names = Array.from(rest?.matchAll(/\[`(\w+)`\]/g) ?? [], ([, name]) => name);
+    const used = names.filter((name) => new RegExp(`\\b${name}\\b`).test(example));
+    return used.length > 0 ? `import { ${used} } from "${entry}";` : [];
+  });
+  return `${imports.join("\n")}${GIVEN}\n{\n${example}}`;
+}
+
+let compiled = {};
+beforeAll(() => {
+  const compilerOptions = {
+    module: "nodenext",
+    target: "es2023",
+    strict: true,
+    skipLibCheck: true,
+    types: ["node"],
+    rewriteRelativeImportExtensions: true,
+  };
+  write(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+  write(join(project, "package.json"), '{ "type": "module" }');
+  mkdirSync(join(project, "node_modules"));
+  symlinkSync(root, join(project, "node_modules/conversable"));
+  for (const name of readdirSync(join(root, "node_modules")))
+    symlinkSync(join(root, "node_modules", name), join(project, "node_modules", name));
+  for (const page of pages) {
+    for (const [at, { code, file, compiles, isExample }] of blocksOf(page).entries()) {
+      if (file || compiles) write(join(folderOf(page), file ?? `block-${at}.ts`), isExample ? whole(code) : code);
+    }
+  }
+  compiled = spawnSync(process.execPath, [join(root, "node_modules/typescript/bin/tsc"), "-p", project], {
+    encoding: "utf8",
+  });
+});
+
+test("every block compiles", () => {
+  expect([compiled.stdout, compiled.status]).toEqual(["", 0]);
+});
+
+test.each(pages.filter((page) => blocksOf(page).some(({ runs }) => runs)))(
+  "the programs of %s run, and print what they say",
+  async (page) => {
+    const server = await strictServer(() => "Done. TERMINATE");
+    onTestFinished(() => server.close());
+    const programs = [...blocksOf(page).entries()].filter(([, { runs }]) => runs);
+    const files = programs.map(([at]) => join(folderOf(page), `block-${at}.js`));
+    const runner = `const [folder, ...files] = process.argv.splice(1); process.chdir(folder); for (const file of files) { await import(file); console.log("<end>"); }`;
+    const { child, ended } = launch(nodeCommand(runner, folderOf(page), ...files), {
+      OPENAI_BASE_URL: server.baseURL,
+      OPENAI_MODEL: "docs",
+      NO_COLOR: "1",
+      FORCE_COLOR: undefined,
+    });
+    child.stdin.end();
+    const { code, output } = await ended;
+    expect(code, output).toBe(0);
+    server.assertDone();
+    const outputs = output.split("<end>");
+    for (const [index, [, block]] of programs.entries()) {
+      for (const [, promised] of block.code.matchAll(/\/\/ => (.*)/g))
+        expect(outputs[index]).toContain(`${promised}\n`);
+    }
+  },
+);

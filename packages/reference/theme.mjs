@@ -1,0 +1,151 @@
+// A short entry for each export: its comment, its signatures, one table of members and its examples.
+import { ReflectionKind } from "typedoc";
+import { MarkdownTheme, MarkdownThemeContext } from "typedoc-plugin-markdown";
+
+/** What the entry points export. The other reflections are types that those name. */
+export const exported = new WeakSet();
+
+const GROUPS = { class: "Classes", function: "Functions", const: "Constants", type: "Types" };
+const SUPPORTING = "Supporting types";
+
+function keywordOf(each) {
+  if (each.kindOf(ReflectionKind.Class)) return "class";
+  if (each.kindOf(ReflectionKind.Function)) return "function";
+  return each.kindOf(ReflectionKind.Variable) ? "const" : "type";
+}
+const groupOf = (each) => (exported.has(each) ? GROUPS[keywordOf(each)] : SUPPORTING);
+const anchorOf = (each) => `${keywordOf(each)}-${each.name.toLowerCase()}`;
+
+const paragraphs = (...parts) => parts.flat(Infinity).filter(Boolean).join("\n\n");
+const codeBlock = (lines) => lines.length > 0 && ["```ts signature", ...lines, "```"].join("\n");
+/** The compiler spells out default type arguments, which say nothing. */
+const plain = (type) => String(type).replace(/<unknown(, unknown|, NeedsContext)*>/g, "");
+const cell = (text) =>
+  text
+    .replace(/\s+/g, " ")
+    .replace(/^ ?\\\| /, "")
+    .replace(/(?<!\\)\|/g, "\\|");
+const nameOf = ({ name, flags }) =>
+  `${flags.isRest ? "..." : ""}${name.replace("__namedParameters", "options")}${flags.isOptional ? "?" : ""}`;
+const typeParametersOf = ({ typeParameters }) =>
+  typeParameters?.length ? `<${typeParameters.map(({ name }) => name).join(", ")}>` : "";
+
+export const commentsOf = (each) =>
+  [each, each.getSignature, ...(each.signatures ?? [])].flatMap((part) => part?.comment ?? []);
+
+function signatureOf(name, signature) {
+  const parameters = (signature.parameters ?? [])
+    .filter((parameter) => parameter.name !== "this")
+    .map((parameter) => `${nameOf(parameter)}${parameter.defaultValue ? "?" : ""}: ${plain(parameter.type)}`);
+  const head = `${name}${typeParametersOf(signature)}`;
+  const result = signature.kindOf(ReflectionKind.ConstructorSignature) ? "" : `: ${plain(signature.type)}`;
+  const line = `${head}(${parameters.join(", ")})${result}`;
+  return line.length <= 110 ? line : `${head}(\n${parameters.map((each) => `  ${each},\n`).join("")})${result}`;
+}
+
+/** The members that a class or an object type spells out, and the types from which it takes the rest. */
+function shapeOf(each) {
+  const parts = each.type?.type === "intersection" ? each.type.types : [];
+  const isLiteral = (part) => part.declaration?.children;
+  const members = [each, ...parts.filter(isLiteral).map((part) => part.declaration)]
+    .flatMap((owner) => owner.children ?? [])
+    // Names that start with "~" exist only for the compiler.
+    .filter(({ name, inheritedFrom }) => !name.startsWith("~") && !(inheritedFrom && each.extendedTypes));
+  const bases = each.extendedTypes ?? parts.filter((part) => !isLiteral(part));
+  return { members, bases: members.length > 0 ? bases : [] };
+}
+
+class CompactContext extends MarkdownThemeContext {
+  constructor(...args) {
+    super(...args);
+    this.partials = { ...this.partials, body: (module) => this.#page(module) };
+  }
+
+  urlTo(target) {
+    const page = target.parent === this.page.model ? "" : `${target.parent.name}.md`;
+    return `${page}#${anchorOf(target)}`;
+  }
+
+  #page(module) {
+    const all = (module.children ?? []).toSorted((a, b) => a.name.localeCompare(b.name, "en"));
+    const groups = [...Object.values(GROUPS), SUPPORTING]
+      .map((title) => [title, all.filter((each) => groupOf(each) === title)])
+      .filter(([, entries]) => entries.length > 0);
+    const link = (each) => `[\`${each.name}\`](#${anchorOf(each)})`;
+    return paragraphs(
+      `# \`${module.name === "conversable" ? "" : "conversable/"}${module.name}\``,
+      "Generated from the doc comments by `npm run docs`. See [how to read it](README.md).",
+      groups.map(([title, entries]) => title !== SUPPORTING && `**${title}:** ${entries.map(link).join(", ")}`),
+      groups.map(([title, entries]) => [
+        `## ${title}`,
+        title === SUPPORTING && "The signatures above name these types. They cannot be imported.",
+        entries.map((each) => this.#entry(each)),
+      ]),
+    );
+  }
+
+  #entry(each) {
+    const { members, bases } = shapeOf(each);
+    const hasOwnSection = (member) => each.kindOf(ReflectionKind.Class) && member.kindOf(ReflectionKind.Method);
+    const constructors = members.filter((member) => member.kindOf(ReflectionKind.Constructor));
+    const others = bases.map((base) => cell(this.partials.someType(base)));
+    return [
+      `### ${keywordOf(each)} ${each.name}`,
+      this.#described(each, [
+        ...(each.signatures ?? []).map((signature) => signatureOf(`function ${each.name}`, signature)),
+        ...constructors.flatMap(({ signatures }) => signatures.map((one) => signatureOf(`new ${each.name}`, one))),
+        ...(each.type && members.length === 0 ? [this.#aliasOf(each)] : []),
+      ]),
+      this.#table(members.filter((member) => !hasOwnSection(member) && !constructors.includes(member))),
+      others.length > 0 && `It also has the members of ${others.join(" and ")}.`,
+      members.filter(hasOwnSection).map((method) => [
+        `#### ${each.name}.${method.name}`,
+        this.#described(
+          method,
+          method.signatures.map((signature) => signatureOf(method.name, signature)),
+        ),
+      ]),
+    ];
+  }
+
+  #aliasOf(each) {
+    // Its real form is a method's type, which only tells the compiler how to compare parameters.
+    if (each.name === "Callback") return "type Callback<Args, Result> = (...args: Args) => Result";
+    const head = `${keywordOf(each)} ${each.name}${typeParametersOf(each)} =`;
+    const isLongUnion = each.type.type === "union" && `${head} ${each.type}`.length > 110;
+    return isLongUnion ? [head, ...each.type.types].join("\n  | ") : `${head} ${each.type}`;
+  }
+
+  #summaryOf(each) {
+    return [...new Set(commentsOf(each).map(({ summary }) => this.helpers.getCommentParts(summary)))];
+  }
+
+  #examplesOf(each) {
+    const tags = commentsOf(each).flatMap((comment) => comment.getTags("@example"));
+    // The word after the language tells the docs' test how to compile the block.
+    return [
+      ...new Set(tags.map(({ content }) => this.helpers.getCommentParts(content).replace("```ts", "```ts example"))),
+    ];
+  }
+
+  #described(each, lines) {
+    return [this.#summaryOf(each), codeBlock(lines), this.#examplesOf(each).map((code) => ["Example:", code])];
+  }
+
+  #table(members) {
+    if (members.length === 0) return "";
+    const rows = members.map((member) => {
+      const type = member.signatures
+        ? member.signatures.map((signature) => this.partials.functionType([signature])).join("<br>")
+        : this.partials.someType(member.type ?? member.getSignature?.type);
+      return `| \`${nameOf(member)}\` | ${cell(type)} | ${cell(this.#summaryOf(member).join(" "))} |`;
+    });
+    return ["| Member | Type | Meaning |", "| --- | --- | --- |", ...rows].join("\n");
+  }
+}
+
+export class CompactTheme extends MarkdownTheme {
+  getRenderContext(page) {
+    return new CompactContext(this, page, this.application.options);
+  }
+}
