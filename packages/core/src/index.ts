@@ -76,7 +76,7 @@ export { loadOptional } from "./util/optional.ts";
 export * as rules from "./util/options.ts";
 export { checkOptions } from "./util/options.ts";
 export { escapeRegExp, printable, withoutUrlSecrets } from "./util/text.ts";
-export { isRecord, messageOf, preview } from "./util/values.ts";
+export { canonicalJson, isRecord, messageOf, preview } from "./util/values.ts";
 
 export type SpeakerFunction = SpeakerFunctionOf<ConversableAgent>;
 

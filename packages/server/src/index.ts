@@ -1,1 +1,1 @@
-export {};
+export { type RemoteAgentOptions, remoteAgent } from "./remote-agent/index.ts";
