@@ -146,7 +146,9 @@ describe("what it says", () => {
     const { chatId } = await agent.run("Hi.", { store });
     close();
     expect((await resumeChat(chatId, { store, agents: [agent], silent: true })).summary).toBe("Heard: Hi.");
-    expect((await resumeChat(chatId, { store, agents: [agent], replay: "all", silent: true })).summary).toBe("Heard: Hi.");
+    expect((await resumeChat(chatId, { store, agents: [agent], replay: "all", silent: true })).summary).toBe(
+      "Heard: Hi.",
+    );
   });
 
   test("counts as a request, and as no tokens or cost", async () => {

@@ -23,6 +23,7 @@ export class RemoteModel implements Model {
   readonly id: string;
   /** Its tokens are on its own bill, so it uses none of a budget's tokens or cost. */
   readonly priced: boolean = true;
+  readonly hasEffects: boolean = true;
   readonly #remote: Remote;
   readonly #name: string;
 
