@@ -1,0 +1,42 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { createJiti } from "jiti";
+import { ConversableAgent, isRecord, messageOf } from "#core";
+
+const EXAMPLE = "export default new ConversableAgent({ name, model })";
+
+/** Runs a user's TypeScript or JavaScript file, and gives the agent that is its default export. */
+export async function loadAgent(file: string): Promise<ConversableAgent> {
+  const exported = await loadFile(file);
+  // A CommonJS file's `module.exports` is its default export.
+  const value = await (isRecord(exported) && "default" in exported ? exported.default : exported);
+  if (value instanceof ConversableAgent) return value;
+  if (value !== exported) throw new Error(`The default export of ${file} is ${faultOf(value)}`);
+
+  const named = Object.keys(Object(exported)).find((name) => Object(exported)[name] instanceof ConversableAgent);
+  throw new Error(`${file} has no default export. Add: ${named ? `export default ${named}` : EXAMPLE}`);
+}
+
+async function loadFile(file: string): Promise<unknown> {
+  const path = resolve(file);
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error(`There is no file ${path}.`);
+  if (!/\.[cm]?[jt]s$/.test(path)) throw new Error(`${file} is not a .ts or .js file. Name the one with your agent.`);
+  const jiti = createJiti(path, { fsCache: false, interopDefault: false, tsconfigPaths: true });
+  return jiti.import(path).catch((cause) => {
+    const [problem] = messageOf(cause).split("\nRequire stack:");
+    const place = String(cause?.stack)
+      .split("\n")
+      .map((line) => /^\s+at .*?\(?((?:file:\/\/|\/|[A-Z]:)[^()]+:\d+):\d+\)?$/.exec(line)?.[1])
+      .find((at) => at?.includes(path));
+    throw new Error(`${file} could not be loaded: ${problem}${place ? ` (at ${place})` : ""}`, { cause });
+  });
+}
+
+function faultOf(value: unknown): string {
+  if (typeof value === "function") return "a function, not an agent. Export what it returns.";
+  if (isRecord(value) && typeof value.initiateChat === "function")
+    return "an agent of another copy of conversable. Run the one that the file imports, with npx in its folder.";
+  if (isRecord(value) && value.constructor?.name === "GroupChat")
+    return "a GroupChat. Export its manager: export default new GroupChatManager({ groupChat })";
+  return `not an agent. Write: ${EXAMPLE}`;
+}
