@@ -10,13 +10,23 @@ export { initiateChats, resumeChat } from "./api/chats.ts";
 export { ConversableAgent, type NestedChat, registerFunction, type SequencedChat } from "./api/conversable-agent.ts";
 export { forkChat, listSteps } from "./api/fork.ts";
 export { GroupChat, GroupChatManager } from "./api/group-chat.ts";
+export { whenFree } from "./api/open-turn.ts";
+export { checkRunOptions, RUN_RULES } from "./api/option-rules.ts";
 export { AssistantAgent, allOf, anyOf, mentions, UserProxyAgent } from "./api/presets.ts";
 export { storedFailure, storedResult } from "./api/stored-result.ts";
 export { isTurn, type Thread, type TurnOptions } from "./api/thread.ts";
-export { comparePositions, type Finished, hasBegun, type Shown, type StepKind } from "./journal/format.ts";
+export {
+  comparePositions,
+  type Finished,
+  hasBegun,
+  positionAfter,
+  type Shown,
+  type StepKind,
+  type Stop,
+} from "./journal/format.ts";
 export { deleteHeldResultsOf } from "./journal/held-results.ts";
 export { memoryStore } from "./journal/memory-store.ts";
-export { Follower, readChat, type StoredChat, type StoredEvent, storeAnswer } from "./journal/read.ts";
+export { Follower, messageEventOf, readChat, type StoredChat, type StoredEvent, storeAnswer } from "./journal/read.ts";
 export {
   deleteTurnOrder,
   readTurnOrder,
@@ -28,7 +38,9 @@ export {
 export { readTurns, type StoredTurn } from "./journal/turns.ts";
 export { historyOf } from "./patterns/thread.ts";
 export { type HistoryOptions, historyShaper, type MessageRules } from "./prompt/history.ts";
+export { withoutStopWord } from "./prompt/stop-word.ts";
 export { render, View } from "./prompt/view.ts";
+export { mayBeFromHook } from "./runtime/hooks.ts";
 export { type Host, type HostStatus, setHostFinder } from "./runtime/host.ts";
 export { warn } from "./runtime/observe.ts";
 export { runDispatchedCalls } from "./runtime/remote-worker.ts";

@@ -1,0 +1,43 @@
+// For the people behind a served agent.
+import {
+  type Answer,
+  type ConversableAgent,
+  checkOptions,
+  RUN_RULES,
+  rules,
+  type Store,
+  storeAnswer,
+  whenFree,
+} from "#core";
+import { currentChatId, prefixOf } from "./turns/stored-thread.ts";
+
+/** A turn that is still running holds its thread, so an answer may have to wait. */
+const ANSWER_WAIT_MS = 30_000;
+
+/**
+ * Stores an answer to a waiting question, from any process. The server that has the thread sees it and goes on.
+ * It checks no permission, so put it behind your staff's sign-in. Gives false if the question already has an answer.
+ *
+ * @example
+ * await answerQuestion(chatId, { store, questionId: question.id, answer: { approve: true, by: "ben" } });
+ */
+export async function answerQuestion(
+  chatId: string,
+  options: { store: Store; questionId: string; answer: Answer },
+): Promise<boolean> {
+  const known = { store: RUN_RULES.store, questionId: rules.name, answer: rules.anything };
+  checkOptions("answerQuestion()", options, known, Object.keys(known));
+  const { store, questionId, answer } = options;
+  return whenFree(() => storeAnswer(store, chatId, questionId, answer), AbortSignal.timeout(ANSWER_WAIT_MS));
+}
+
+/** The id that a user's served thread has in the store, for `agent.thread`, the inspector and the command line. */
+export async function chatIdOf(
+  agent: ConversableAgent,
+  options: { store: Store; userId: string; threadId: string; namespace?: string },
+): Promise<string> {
+  const known = { store: RUN_RULES.store, userId: rules.name, threadId: rules.name, namespace: rules.name };
+  checkOptions("chatIdOf()", options, known, ["store", "userId", "threadId"]);
+  const { store, userId, threadId, namespace = agent.name } = options;
+  return currentChatId(store, prefixOf(namespace, userId) + threadId);
+}

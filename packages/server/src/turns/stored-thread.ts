@@ -1,0 +1,120 @@
+// Where a user's thread is in the store, and what is done to it there.
+import {
+  type Finished,
+  forkChat,
+  hashOf,
+  type Input,
+  type JournalEntry,
+  JournalError,
+  positionAfter,
+  type Question,
+  readTurns,
+  type Stop,
+  type Store,
+  type StoredTurn,
+} from "#core";
+import { keyOf, type Outcome, outcomeOf, Turn } from "./turn.ts";
+
+/** What the ids of a user's threads start with. Its length is fixed, so no thread id can reach into another user's. */
+export const prefixOf = (namespace: string, userId: string): string => `${hashOf([namespace, userId]).slice(0, 24)}-`;
+
+/** A thread that was edited or regenerated goes on in a fork. This journal lists them, the current one last. */
+const forkListOf = (homeId: string): string => `forks-${homeId}`;
+
+async function forksOf(store: Store, homeId: string): Promise<string[]> {
+  return (await store.read(forkListOf(homeId))).slice(1).map(({ chatId }) => String(chatId));
+}
+
+/** The chat that holds a thread now. `homeId` is the one that it began in. */
+export async function currentChatId(store: Store, homeId: string): Promise<string> {
+  return (await forksOf(store, homeId)).at(-1) ?? homeId;
+}
+
+/** Every journal that a thread has had, in an order in which a crash while deleting them brings no old one back. */
+export async function journalsOf(store: Store, homeId: string): Promise<{ chats: string[]; forkList: string }> {
+  return { chats: [homeId, ...(await forksOf(store, homeId))], forkList: forkListOf(homeId) };
+}
+
+export const isBusy = (error: unknown): boolean => error instanceof JournalError && error.code === "busy";
+
+/** A thread as it was when it was read. */
+export class StoredThread {
+  readonly chatId: string;
+  /** A message that was tried again stands once, with its latest attempt. */
+  readonly turns: StoredTurn[];
+  readonly #attempts: StoredTurn[];
+  readonly #length: number;
+
+  constructor(chatId: string, entries: readonly JournalEntry[]) {
+    this.chatId = chatId;
+    this.#length = entries.length;
+    this.#attempts = readTurns(chatId, entries);
+    const retried = new Set(this.#attempts.map(({ entry }) => entry.retries));
+    this.turns = this.#attempts.filter(({ entry }) => !retried.has(entry.id));
+  }
+
+  static async read(store: Store, chatId: string): Promise<StoredThread> {
+    return new StoredThread(chatId, await store.read(chatId));
+  }
+
+  get latest(): StoredTurn | undefined {
+    return this.turns.at(-1);
+  }
+
+  find(key: string): StoredTurn | undefined {
+    return this.turns.findLast((turn) => keyOf(turn) === key);
+  }
+
+  outcomeOf(turn: StoredTurn): Outcome {
+    return outcomeOf(turn, turn === this.latest ? this.#length : undefined);
+  }
+
+  /** A stored turn as clients are shown it. */
+  turnOf(stored: StoredTurn): Turn {
+    const turn = new Turn(this.chatId, keyOf(stored), stored.entry.message, stored.steps.at(-1)?.at ?? stored.entry.at);
+    turn.reply.load(stored);
+    turn.settle(this.outcomeOf(stored));
+    return turn;
+  }
+
+  /**
+   * Goes on in a copy that lacks everything after `turn`'s last tool, so that a new reply repeats no side effect. With
+   * an `edit` or without a tool, the copy lacks the whole turn. The old chat stays in the store.
+   */
+  async rewind(store: Store, homeId: string, turn: StoredTurn, { edit }: { edit?: Input }): Promise<void> {
+    const lastRun = turn.steps.findLast(({ kind }) => kind === "tool" || kind === "code");
+    const earlier = this.#attempts.findLast(
+      (other) => other.number < turn.number && other.steps.length > 0 && keyOf(other) !== keyOf(turn),
+    );
+    const at = (edit === undefined && lastRun) || earlier?.steps.at(-1);
+    const chatId = at ? await forkChat(this.chatId, { store, at: at.id }) : crypto.randomUUID();
+    const list = await store.open(forkListOf(homeId), { last: 1 });
+    try {
+      // Readers take a journal that starts like this for no chat at all.
+      if (list.entries.length === 0) await list.append({ type: "results" }, { sync: false });
+      await list.append({ type: "fork", chatId }, { sync: true });
+    } finally {
+      await list.close();
+    }
+  }
+}
+
+/** Stops a turn that no process is running: it refuses the open questions, so that nobody can approve them later. */
+export async function stopStoredTurn(store: Store, chatId: string, key: string, by: string): Promise<void> {
+  const writer = await store.open(chatId);
+  try {
+    const { latest } = new StoredThread(chatId, writer.entries);
+    if (!latest || keyOf(latest) !== key || latest.recording.end) return;
+    const at = Date.now();
+    // The stop comes first, so that a crash cannot leave refusals in a turn that would go on by itself.
+    await writer.append({ type: "stop", at, reason: "aborted" } satisfies Stop, { sync: true });
+    for (const { id, chat, agent, outcome: asked } of latest.openQuestions) {
+      const isApproval = (asked as Question).kind === "approval";
+      const outcome = isApproval ? { approve: false, reason: "The user stopped this turn.", by } : "exit";
+      const answer: Finished = { type: "step", id: positionAfter(id), chat, kind: "answer", agent, at, ms: 0, outcome };
+      await writer.append(answer, { sync: true });
+    }
+  } finally {
+    await writer.close();
+  }
+}

@@ -1,0 +1,79 @@
+import { memoryStore } from "conversable";
+import { onTestFinished, vi } from "vitest";
+import { connect as a2a } from "./clients/a2a.ts";
+import { connect as agUi } from "./clients/ag-ui.ts";
+import { connect as ui } from "./clients/ai-sdk.ts";
+import { connect as mcp } from "./clients/mcp.ts";
+import { connect as mcp2025 } from "./clients/mcp-2025.ts";
+import { desk, listen } from "./fixtures/desk.ts";
+
+const CLIENTS = { ui, agUi, a2a, mcp, mcp2025 };
+export const PROTOCOLS = Object.keys(CLIENTS);
+
+export const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 5 });
+
+/** Clients of a server, and plain requests to it. Both are Ada's, about the thread "t", unless told otherwise. */
+export function clientsOf(url) {
+  const request = (path, { body, user = "ada", method = body === undefined ? "GET" : "POST", headers, signal } = {}) =>
+    fetch(url + path, {
+      method,
+      signal,
+      headers: {
+        "content-type": "application/json",
+        accept: "application/json, text/event-stream",
+        "x-user": user,
+        ...headers,
+      },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+  return {
+    url,
+    request,
+    async connect(protocol, { user = "ada", threadId = "t" } = {}) {
+      const client = await CLIENTS[protocol](url, { threadId, headers: { "x-user": user } });
+      onTestFinished(() => client.close());
+      return client;
+    },
+    history: async (options) => (await request("/api/chat/t/messages", options)).json(),
+  };
+}
+
+/** Serves `agent`, or else the desk, until the test ends. `wire()` is all that has been sent to any client. */
+export async function serve({ agent, store = memoryStore(), ...options } = {}) {
+  const [refunds, warnings, questions, sent] = [[], [], [], []];
+  const own = desk((amount) => refunds.push(amount));
+  const logger = { warn: (line) => warnings.push(line), child: () => undefined };
+  const all = { store, logger, onQuestion: (waiting) => questions.push(waiting), ...options };
+  const { server, url } = await listen(agent ?? own.agent, all, { onBytes: (text) => sent.push(text) });
+  onTestFinished(() => {
+    server.closeAllConnections();
+    server.close();
+  });
+  return { ...own, ...clientsOf(url), server, store, refunds, warnings, questions, wire: () => sent.join("") };
+}
+
+/** A model whose requests the test answers by hand. */
+export function manualModel() {
+  const requests = [];
+  const generate = (request, { onText, onReasoning, signal }) =>
+    new Promise((resolve, reject) => {
+      let content = "";
+      signal.addEventListener("abort", () => reject(signal.reason));
+      const write = (text) => {
+        content += text;
+        onText(text);
+      };
+      const end = (text = "", rest = {}) => {
+        write(text);
+        resolve({ content, toolCalls: [], usage: { inputTokens: 1, outputTokens: 1 }, ...rest });
+      };
+      requests.push({ messages: [...request.messages], signal, write, think: onReasoning, end, fail: reject });
+    });
+  const asked = (number) => until(() => requests[number - 1] ?? Promise.reject(new Error(`No request ${number} yet`)));
+  return { id: "manual", generate, requests, asked };
+}
+
+/** The texts of UI messages, one string for each. */
+export const textsOf = (messages) => messages.map(({ parts }) => parts.map(({ text }) => text ?? "").join(""));
+
+export const uiMessage = (id, text) => ({ id, role: "user", parts: [{ type: "text", text }] });
