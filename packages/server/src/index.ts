@@ -1,4 +1,3 @@
-export { type RemoteAgentOptions, remoteAgent } from "./remote-agent/index.ts";
 export type { Handler } from "./http.ts";
 export type { HandlerOptions, User, WaitingQuestion } from "./options.ts";
 export { type A2aHandlerOptions, a2aHandler } from "./protocols/a2a/handler.ts";
@@ -6,6 +5,7 @@ export { agUiHandler } from "./protocols/ag-ui/handler.ts";
 export { type McpHandlerOptions, mcpHandler } from "./protocols/mcp/handler.ts";
 export { uiHandler } from "./protocols/ui/handler.ts";
 export type { ReplyMetadata } from "./protocols/ui/messages.ts";
+export { type RemoteAgentOptions, remoteAgent } from "./remote-agent/index.ts";
 export { answerQuestion, chatIdOf } from "./staff.ts";
 export type { ThreadSummary } from "./turns/list.ts";
 export type { ReplyStatus } from "./turns/view.ts";

@@ -1,5 +1,5 @@
 // What holds over every protocol, through its official client.
-import { AssistantAgent, ConversableAgent, GroupChat, GroupChatManager, Type, tool } from "conversable";
+import { AssistantAgent, ConversableAgent, GroupChat, GroupChatManager, mentions, Type, tool } from "conversable";
 import { answerQuestion } from "conversable/server";
 import { scriptedModel } from "conversable/testing";
 import { describe, expect, test } from "vitest";
@@ -96,7 +96,9 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     const says = (name, text) => new AssistantAgent({ name, model: scriptedModel([text]) });
     const agents = [says("Writer", "A draft."), says("Critic", "Too short. TERMINATE")];
     const groupChat = new GroupChat({ agents, speakerSelection: "roundRobin" });
-    const { connect, wire } = await serve({ agent: new GroupChatManager({ groupChat }) });
+    const { connect, wire } = await serve({
+      agent: new GroupChatManager({ groupChat, isTerminationMsg: mentions("TERMINATE") }),
+    });
     const { text, speakers } = await (await connect(protocol)).send("Write.");
     expect([text.trim(), speakers]).toEqual(["A draft.\nToo short.", ["Writer", "Critic"]]);
     expect(wire()).not.toContain("TERMINATE");

@@ -1,5 +1,5 @@
 // A2A has no words for tool calls or approvals. The data parts below are our convention.
-import { SendMessageRequest, TaskState } from "@a2a-js/sdk";
+import { type Message, SendMessageRequest, TaskState } from "@a2a-js/sdk";
 import {
   ClientFactory,
   DefaultAgentCardResolver,
@@ -22,7 +22,7 @@ export async function connect(baseUrl, { path, threadId, ...net } = {}) {
     cardResolver: new DefaultAgentCardResolver({ fetchImpl }),
   }).createFromUrl(String(baseUrl), path);
   let contextId = threadId,
-    taskId,
+    taskId: string | undefined,
     pending = [];
   const calls = new Map(),
     seenArtifacts = new Set(),
@@ -30,7 +30,7 @@ export async function connect(baseUrl, { path, threadId, ...net } = {}) {
 
   async function turn(parts) {
     const said = new Map();
-    let status;
+    let status: { state: TaskState; message?: Message } | undefined;
     const note = (item) => {
       for (const { type, ...data } of of("data", item)) {
         if (type === CALL) calls.set(data.id, { ...calls.get(data.id), id: data.id, name: data.name, args: data.args });

@@ -25,7 +25,7 @@ export async function connect(baseUrl, { path = "/ag-ui", threadId = crypto.rand
   const changed = changes();
 
   async function turn(parameters) {
-    let failure,
+    let failure: Error | undefined,
       finished = false;
     const { newMessages } = await agent.runAgent(parameters, {
       onRunErrorEvent: ({ event }) => {

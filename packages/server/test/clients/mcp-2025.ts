@@ -16,7 +16,7 @@ export async function connect(baseUrl, { threadId = crypto.randomUUID(), ...net 
   await client.connect(new StreamableHTTPClientTransport(new URL(at(baseUrl, "/mcp")), { fetch: fetchWith(net) }));
   const changed = changes();
   const open = () => [...forms.values()].map(({ resolve: _, ...form }) => form);
-  let calling;
+  let calling: Promise<unknown>;
 
   async function next() {
     // The forms of one round come one after another.

@@ -17,8 +17,8 @@ export async function connect(baseUrl, { path = "/mcp", tool = "chat", threadId,
   await client.connect(new StreamableHTTPClientTransport(new URL(at(baseUrl, path)), { fetch: fetchWith(net) }));
   if (!(await client.listTools()).tools.some((t) => t.name === tool))
     throw new Error(`The server lists no tool ${tool}`);
-  let call,
-    requestState,
+  let call: object,
+    requestState: string | undefined,
     pending = [];
   const changed = changes();
 
