@@ -4,6 +4,7 @@ import type { ConversableAgent } from "./api/conversable-agent.ts";
 import type { SpeakerFunction as SpeakerFunctionOf } from "./types/agent.ts";
 import type { Platform } from "./types/platform.ts";
 
+export type { AgentTool, AgentToolOptions } from "./api/agent-tool.ts";
 export { bindTools } from "./api/bind-tools.ts";
 export { type Chat, wrapSteps } from "./api/chat.ts";
 export { initiateChats, resumeChat } from "./api/chats.ts";
@@ -55,7 +56,7 @@ export { withArtifact, withAttachments, withFoundTools } from "./tools/output.ts
 export { readArguments } from "./tools/read-call.ts";
 export { runUnattended, standaloneRun } from "./tools/run.ts";
 export { type ArgsOf, BaseTool, deferTool, setTarget, type ToolSpec, targetOf, tool } from "./tools/tool.ts";
-export type { AgentOptions, Memory, StopCondition } from "./types/agent.ts";
+export type { AgentOptions, Memory, OuterChat, StopCondition } from "./types/agent.ts";
 export type { ChatEvent } from "./types/events.ts";
 export type { Attachment, Input, Message, Source, ToolCall, ToolMessage } from "./types/messages.ts";
 export * from "./types/model.ts";

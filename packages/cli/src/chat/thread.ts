@@ -58,6 +58,7 @@ export async function talk(session: Session, resumed?: ResumedChat): Promise<Cha
     stopReason,
     ...rest,
     artifacts: results.flatMap(({ artifacts }) => artifacts),
+    usageByAgent: results.at(-1)?.usageByAgent ?? {},
     unknownOutcomes: results.flatMap(({ unknownOutcomes }) => unknownOutcomes),
   };
 }

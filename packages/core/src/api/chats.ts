@@ -3,7 +3,7 @@ import type { RunOptions } from "../types/options.ts";
 import type { ChatResult } from "../types/result.ts";
 import type { Store } from "../types/store.ts";
 import type { ContextOf } from "../types/tool.ts";
-import { checkOptions, list } from "../util/options.ts";
+import { list } from "../util/options.ts";
 import type { ListOf } from "../util/values.ts";
 import type { Chat } from "./chat.ts";
 import {
@@ -14,10 +14,20 @@ import {
   type SequencedChat,
 } from "./conversable-agent.ts";
 import { chatConfigOf, definitionOf } from "./definitions.ts";
-import { checkRunOptions, SEQUENCED_RULES } from "./option-rules.ts";
+import { checkChats, checkRunOptions, SEQUENCED_RULES } from "./option-rules.ts";
 import { openChat, startRun } from "./start-run.ts";
 
-/** Runs chats in order. Each opening message carries the summaries of the chats before it. */
+/**
+ * Runs a list of chats, and gives their results in its order. A chat starts when those in its `after` have ended, by
+ * default all before it, and its opening message carries their summaries.
+ *
+ * @example
+ * const [, , report] = await initiateChats([
+ *   { sender, recipient: researcher, message: "Study bees.", maxTurns: 1, after: [] },
+ *   { sender, recipient: researcher, message: "Study ants.", maxTurns: 1, after: [] },
+ *   { sender, recipient: writer, message: "Compare them.", maxTurns: 1 },
+ * ]);
+ */
 export function initiateChats<Chats extends SequencedChat>(
   chats: ListOf<Chats>,
   ...options: OptionsArgument<ContextOf<Chats["sender" | "recipient"]>>
@@ -25,15 +35,14 @@ export function initiateChats<Chats extends SequencedChat>(
 export function initiateChats(chats: readonly SequencedChat[], options: RunOptions = {}): Chat<ChatResult[]> {
   if (!Array.isArray(chats)) throw new TypeError("initiateChats() takes an array of { sender, recipient, message }.");
   checkRunOptions("initiateChats()", options);
-  const configs = chats.map((chat: SequencedChat, at) => {
-    checkOptions(`Chat ${at} of the sequence`, chat, SEQUENCED_RULES, ["sender", "recipient", "message"]);
-    return chatConfigOf(chat.sender, chat.recipient, chat);
-  });
+  checkChats(chats, "the sequence", SEQUENCED_RULES, ["sender", "recipient", "message"]);
+  const configs = chats.map((chat: SequencedChat) => chatConfigOf(chat.sender, chat.recipient, chat));
   return startRun(openChat({ call: "initiateChats", configs }), options, { pick: (results) => results });
 }
 
 /**
- * Goes on with a stored chat from its id alone. For a sequence, the result is that of the last chat reached.
+ * Goes on with a stored chat from its id alone. For a sequence, the result is that of a chat that was stopped short, or
+ * else of the last.
  *
  * @example
  * await resumeChat("order-17", { store, agents: [support], answers: { [question.id]: { approve: true } } });

@@ -1,22 +1,32 @@
-import { Type } from "typebox";
 import { HOOK_NAMES } from "../runtime/hooks.ts";
 import { warn } from "../runtime/observe.ts";
-import { defineTool, distinctLegalName, toolboxOf } from "../tools/definition.ts";
-import { setTarget, tool } from "../tools/tool.ts";
-import type { Agent, AgentDefinition, AgentOptions, ChatConfig, NestedMessage, ReplyFunction } from "../types/agent.ts";
+import { defineTool, toolboxOf } from "../tools/definition.ts";
+import type {
+  Agent,
+  AgentDefinition,
+  AgentOptions,
+  ChatConfig,
+  NestedConfig,
+  NestedMessage,
+  OuterChat,
+  ReplyFunction,
+} from "../types/agent.ts";
 import type { Hook, HookName } from "../types/hooks.ts";
 import type { Input, Message } from "../types/messages.ts";
 import type { ToolDefinition } from "../types/model.ts";
 import type { ChatOptions, RunOptions } from "../types/options.ts";
 import type { ChatResult } from "../types/result.ts";
 import type { Infer, JsonSchema, Schema } from "../types/schema.ts";
-import type { ContextOf, NeedsContext, Tool, ToolRun } from "../types/tool.ts";
-import { anything, callback, checkOptions, flag, oneOf, text, wholeNumber } from "../util/options.ts";
+import type { ContextOf, NeedsContext, Tool } from "../types/tool.ts";
+import { anything, callback, checkOptions, oneOf, wholeNumber } from "../util/options.ts";
+import { type Callback, type MaybePromise, preview } from "../util/values.ts";
+import { type AgentTool, type AgentToolOptions, agentTool } from "./agent-tool.ts";
 import type { Chat } from "./chat.ts";
 import { chatConfigOf, define, definitionOf } from "./definitions.ts";
 import {
   CHAT_RULES,
   checkAgentOptions,
+  checkChats,
   checkRunOptions,
   input,
   messages,
@@ -33,6 +43,8 @@ export type SequencedChat = ChatOptions & {
   recipient: ConversableAgent;
   /** Indexes of earlier chats whose summaries are not carried over. */
   skipSummaries?: readonly number[];
+  /** Indexes of the earlier chats that it waits for and carries over. By default all of them, and `[]` starts at once. */
+  after?: readonly number[];
 };
 
 export type NestedChat = Omit<SequencedChat, "sender" | "message"> & {
@@ -57,7 +69,7 @@ type OutputOptions<Output> = {
   /** How often a wrong answer is sent back with its faults. 2 by default. */
   outputRetries?: number;
 };
-type AlwaysFinishes = { budget?: undefined; store?: undefined };
+type AlwaysFinishes = { budget?: undefined; store?: undefined; parent?: undefined };
 
 /**
  * An agent is a definition. Chats hold all the state, so one agent can be in any number of them at once.
@@ -121,15 +133,21 @@ export class ConversableAgent<Context = unknown, Parts extends NeedsContext = Ne
     return this;
   }
 
-  /** Answers a matching sender by running these chats in order. The last one's summary is the reply. */
-  registerNestedChats(chats: readonly NestedChat[], options: { trigger: Trigger }): this {
+  /**
+   * Answers a matching sender by running these chats as a sequence. The last one's summary is the reply. A function
+   * computes the list from the message, and if that is empty the agent replies as it otherwise would.
+   */
+  registerNestedChats(
+    chats: readonly NestedChat[] | Callback<[outer: OuterChat<ConversableAgent>], MaybePromise<readonly NestedChat[]>>,
+    options: { trigger: Trigger },
+  ): this {
     checkOptions("registerNestedChats()", options, { trigger: anything }, ["trigger"]);
-    if (!Array.isArray(chats) || chats.length === 0)
-      throw new TypeError("registerNestedChats() takes an array of one or more chats.");
-    const configs = chats.map((chat: NestedChat) => {
-      checkOptions("A nested chat", chat, NESTED_RULES, ["recipient"]);
-      return { ...chatConfigOf(chat.sender ?? this, chat.recipient, { ...chat, message: "" }), message: chat.message };
-    });
+    if (typeof chats !== "function" && !(Array.isArray(chats) && chats.length > 0))
+      throw new TypeError("registerNestedChats() takes an array of one or more chats, or a function that gives them.");
+    const configs =
+      typeof chats === "function"
+        ? async (outer: OuterChat) => nestedConfigsOf(this, await chats(outer as OuterChat<ConversableAgent>))
+        : nestedConfigsOf(this, chats);
     this.#needTurns("nested chats");
     this.#self.nestedChats.unshift({ isTriggeredBy: matcherOf(options.trigger), chats: configs });
     return this;
@@ -214,32 +232,18 @@ export class ConversableAgent<Context = unknown, Parts extends NeedsContext = Ne
     );
   }
 
-  /** This agent as a tool that takes a message and gives the answer. In a chat, it runs as a nested chat. */
-  asTool(
-    options: { name?: string; description?: string; needsApproval?: boolean } = {},
-  ): Tool<{ message: string }, string, { message: string }, Context & ContextOf<Parts>> {
-    checkOptions("asTool()", options, { name: text, description: text, needsApproval: flag });
-    const chat = (message: string) => questionConfigOf(this, { message });
-    const made = tool({
-      name: options.name ?? distinctLegalName(this.name),
-      description: options.description ?? (this.description || `Ask ${this.name}.`),
-      parameters: Type.Object({
-        message: Type.String({ description: "The whole task or question. Nothing else is passed on." }),
-      }),
-      needsApproval: options.needsApproval,
-      // This serves `invoke`. A chat goes to the target instead.
-      execute: async ({ message }, { signal, context }: ToolRun<Context & ContextOf<Parts>>) => {
-        const { summary, stopReason } = await startRun(openChat({ call: "run", configs: [chat(message)] }), {
-          signal,
-          context,
-          silent: true,
-        });
-        if (!summary) throw new Error(`${this.name} gave no answer: its chat ended as "${stopReason}".`);
-        return summary;
-      },
-    });
-    setTarget(made, { chat });
-    return made;
+  /**
+   * This agent as a tool. It takes a message and gives the answer as text, unless `parameters` and `output` type them.
+   * In a chat, it runs as a nested chat.
+   *
+   * @example
+   * const manager = new ConversableAgent({ name: "Manager", model, tools: [lawyer.asTool()] });
+   */
+  asTool<const Parameters extends Schema | undefined = undefined, const Output extends Schema | undefined = undefined>(
+    options: AgentToolOptions<Parameters, Output> = {},
+  ): AgentTool<Parameters, Output, Context & ContextOf<Parts>> {
+    const made = agentTool(this, options, (message) => questionConfigOf(this, { ...options, message }));
+    return made as AgentTool<Parameters, Output, Context & ContextOf<Parts>>;
   }
 
   #needTurns(what: string): void {
@@ -255,6 +259,15 @@ export class ConversableAgent<Context = unknown, Parts extends NeedsContext = Ne
       `${this.name} has no model, so it cannot suggest tools. Give it a model, or use registerForExecution to let it run them.`,
     );
   }
+}
+
+function nestedConfigsOf(owner: ConversableAgent, chats: readonly NestedChat[]): NestedConfig[] {
+  const list = `${owner.name}'s inner chats`;
+  if (!Array.isArray(chats)) throw new TypeError(`The function for ${list} must give an array, not ${preview(chats)}.`);
+  checkChats(chats, list, NESTED_RULES, ["recipient"]);
+  return chats.map(({ sender = owner, recipient, message, ...rest }: NestedChat) => {
+    return { ...chatConfigOf(sender, recipient, { ...rest, message: "" }), message };
+  });
 }
 
 function matcherOf(trigger: Trigger): (sender: Agent) => boolean {

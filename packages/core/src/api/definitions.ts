@@ -48,18 +48,19 @@ export function checkDistinct(agents: readonly AgentDefinition[]): void {
 export function chatConfigOf(
   from: Agent,
   to: Agent,
-  options: ChatOptions & Pick<ChatConfig, "skipSummaries">,
+  options: ChatOptions & Pick<ChatConfig, "skipSummaries" | "after">,
 ): ChatConfig {
   const sender = definitionOf(from, "A chat's sender");
   const recipient = definitionOf(to, "A chat's recipient");
   if (sender.group)
     throw new TypeError(`${sender.name} manages a group, so it cannot open a chat. Open one with it as the recipient.`);
   checkDistinct([sender, recipient, ...(recipient.group?.members.filter((member) => member !== sender) ?? [])]);
-  const { message, maxTurns, history, summary, carryover, skipSummaries } = options;
+  const { message, maxTurns, history, summary, carryover, skipSummaries, after } = options;
   if (typeof summary === "object" && !recipient.model && !sender.model) {
     throw new TypeError(
       `A summary with a prompt needs a model, and neither ${sender.name} nor ${recipient.name} has one.`,
     );
   }
-  return { sender, recipient, message, maxTurns, history: history && [...history], summary, carryover, skipSummaries };
+  const own = { history: history && [...history], summary, carryover, skipSummaries, after: after && [...after] };
+  return { sender, recipient, message, maxTurns, ...own };
 }

@@ -168,6 +168,7 @@ function replacement(step: Finished, given: unknown, earlier: Finished[]): unkno
     case "summary":
       return asText();
     case "call":
+    case "chats":
     case "window":
       return refuse("left out");
     case "question":

@@ -169,7 +169,7 @@ function openedRun(run: Run, { turn, config, earlier, read, isNew }: ReadyTurn, 
     chat = started;
     restoreThread(chat, { entry, earlier });
     for (const { id, ...unknown } of earlier.slice(-1).flatMap(cutOffIn)) {
-      run.unknownOutcomes.push(unknown);
+      chat.tracker.add("unknownOutcomes", id, unknown);
       run.emit("outcomeUnknown", { ...unknown, id, depth: 0, ...(!isNew && { replayed: true }) });
     }
   };

@@ -1,11 +1,13 @@
 // Checks for callers whom the compiler does not check.
 import { HOOK_NAMES } from "../runtime/hooks.ts";
 import { frozenJson } from "../runtime/state.ts";
-import type { AgentOptions } from "../types/agent.ts";
+import type { AgentOptions, ChatConfig } from "../types/agent.ts";
 import { isInput } from "../types/messages.ts";
 import type { ChatOptions, ContextWindow, RunOptions } from "../types/options.ts";
+import type { ToolRun } from "../types/tool.ts";
 import {
   anything,
+  between,
   callback,
   checkOptions,
   either,
@@ -25,7 +27,7 @@ import { isRecord } from "../util/values.ts";
 /** Makes `context` a required option if the agents need one. */
 export type WithContext<Context> = undefined extends Context
   ? unknown
-  : { context: Context | (Context & Record<string, unknown>) };
+  : { context: Context | (Context & Record<string, unknown>) } | { parent: ToolRun<Context> };
 
 export const model: Rule = (value) => {
   if (value instanceof Promise) return "a model (await it first)";
@@ -109,14 +111,34 @@ export const CHAT_RULES: Record<keyof ChatOptions, Rule> = {
   carryover: rule("an array of strings", (value) => listOf(value, (item) => typeof item === "string")),
 };
 
+const indexes = rule("an array of indexes", (value) => listOf(value, Number.isInteger));
+
 export const SEQUENCED_RULES: Record<string, Rule> = {
   ...CHAT_RULES,
   sender: anything,
   recipient: anything,
-  skipSummaries: rule("an array of indexes", (value) => listOf(value, Number.isInteger)),
+  skipSummaries: indexes,
+  after: indexes,
 };
 
-export const NESTED_RULES: Record<string, Rule> = { ...SEQUENCED_RULES, message: either(text, callback) };
+/** Checks each chat of a list, and that it waits only for earlier ones, so that no two can wait for each other. */
+export function checkChats(
+  chats: readonly Pick<ChatConfig, "after">[],
+  list: string,
+  rules: Record<string, Rule>,
+  required: string[],
+): void {
+  for (const [at, chat] of chats.entries()) {
+    checkOptions(`Chat ${at} of ${list}`, chat, rules, required);
+    const bad = chat.after?.find((index) => index < 0 || index >= at);
+    if (bad === undefined) continue;
+    const fix =
+      at === 0 ? "It is the first, so give it [] or none." : `Use indexes from 0 to ${at - 1}, or move it down.`;
+    throw new TypeError(`Chat ${at} of ${list}: "after" has ${bad}, which is no earlier chat. ${fix}`);
+  }
+}
+
+export const NESTED_RULES: Record<string, Rule> = { ...SEQUENCED_RULES, message: either(input, callback) };
 
 export const RUN_RULES: Record<keyof RunOptions, Rule> = {
   silent: flag,
@@ -125,12 +147,16 @@ export const RUN_RULES: Record<keyof RunOptions, Rule> = {
   context: anything,
   budget: object,
   hooks: object,
+  maxChatsAtOnce: between(1, 500),
+  parent: rule("the second argument of a tool's execute", (value) => has(value, "setState")),
   state: anything,
   store: rule('a store, such as fileStore("chats")', (value) => has(value, "open", "read")),
   chatId: rule("a string that is not empty", (value) => typeof value === "string" && value !== ""),
   answers: object,
   replay: oneOf("all", "models"),
 };
+
+const SHARED_WITH_PARENT = ["store", "chatId", "state", "answers", "replay", "maxChatsAtOnce"] as const;
 
 const amount = rule("a number, 0 or more", (value) => typeof value === "number" && value >= 0);
 
@@ -146,6 +172,9 @@ export function checkRunOptions(
   if (options.state !== undefined) frozenJson(options.state);
   if (options.hooks)
     checkOptions("hooks", options.hooks, Object.fromEntries(HOOK_NAMES.map((hook) => [hook, callback])));
+  const shared = options.parent && SHARED_WITH_PARENT.find((key) => options[key] !== undefined);
+  if (shared)
+    throw new TypeError(`${owner}: a run with a "parent" shares that chat's "${shared}". Leave out one of the two.`);
   if (options.replay && !(options.store && options.chatId)) {
     throw new TypeError(`${owner}: "replay" needs the "store" and the "chatId" of the recording.`);
   }

@@ -3,6 +3,7 @@ import { positionAfter } from "../journal/format.ts";
 import type { StoredTurn } from "../journal/turns.ts";
 import { usageOf } from "../patterns/thread.ts";
 import { withoutStopWord } from "../prompt/stop-word.ts";
+import { WITHHELD } from "../runtime/opening.ts";
 import type { ChatConfig } from "../types/agent.ts";
 import type { Input } from "../types/messages.ts";
 import type { RunOptions } from "../types/options.ts";
@@ -10,7 +11,6 @@ import type { Question } from "../types/question.ts";
 import type { Schema } from "../types/schema.ts";
 import { type JournalEntry, JournalError, type Store } from "../types/store.ts";
 import { hashOf } from "../util/hash.ts";
-import { WITHHELD } from "./opening.ts";
 
 /** Every so many turns lists the ids before it, so that a new id is known to be new without reading the whole thread. */
 const TURNS_BETWEEN_ID_LISTS = 32;

@@ -1,18 +1,20 @@
 import { platform } from "#platform";
-import type { End, Stop } from "../journal/format.ts";
+import type { End } from "../journal/format.ts";
 import { deleteHeldResults, readHeldResults } from "../journal/held-results.ts";
 import { Journal } from "../journal/journal.ts";
 import { checkStoredAnswer } from "../journal/read.ts";
 import { Steps } from "../journal/steps.ts";
 import { runChat } from "../patterns/run-chat.ts";
-import { runSequence } from "../patterns/sequence.ts";
+import { lastReached, runSequence } from "../patterns/sequence.ts";
+import { BudgetKeeper, DEFAULT_MAX_REQUESTS } from "../runtime/budget.ts";
+import { ChatSlots } from "../runtime/chat-slots.ts";
 import type { Conversation } from "../runtime/conversation.ts";
 import { mayBeFromHook } from "../runtime/hooks.ts";
 import { hostFor } from "../runtime/host.ts";
 import { defaultLogger, errorTypeOf, warn } from "../runtime/observe.ts";
-import { Interrupt, type Run, withoutSecrets } from "../runtime/run.ts";
+import { Interrupt, type Run, type Scope, withoutSecrets } from "../runtime/run.ts";
 import { RunState } from "../runtime/state.ts";
-import { BudgetKeeper, DEFAULT_MAX_REQUESTS, UsageTracker } from "../runtime/usage.ts";
+import { UsageTracker } from "../runtime/usage.ts";
 import type { Emit } from "../types/events.ts";
 import type { Replay, RunOptions } from "../types/options.ts";
 import type { Question } from "../types/question.ts";
@@ -21,8 +23,9 @@ import { JournalError, type JournalWriter, type Store } from "../types/store.ts"
 import { abortable } from "../util/async.ts";
 import { messageOf } from "../util/values.ts";
 import { Chat, ListenerFailure, stepWrapperOf } from "./chat.ts";
+import { childRun, executeChild, siblingsOf, withParent } from "./child-run.ts";
 import { type Opening, openingOf, type RunConfig, withHookedOpenings } from "./opening.ts";
-import { answeredResult, countRequests, endingOf, finishedResults, openingIn } from "./stored-result.ts";
+import { answeredResult, endingOf, finishedResults, openingIn } from "./stored-result.ts";
 
 /** A run that is ready to go: its config, and with a store its journal and the claim on it. */
 export type OpenedRun = {
@@ -40,7 +43,7 @@ export function openChat(source: RunConfig | ((opening: Opening) => RunConfig)):
     const given = typeof source === "function" ? undefined : source;
     run.transcriptSoFar = () => [...(given?.configs[0]?.history ?? [])];
     run.signal.throwIfAborted();
-    if (!store) return { config: source as RunConfig };
+    if (!store || options.parent) return { config: source as RunConfig };
     // A chat may have been stored before its hooks were added, with its opening as it was given.
     const forms = given && ([openingOf(await withHookedOpenings(given, options)), openingOf(given)] as const);
     const writer = replay ? undefined : (host?.writer ?? (await store.open(chatId)));
@@ -58,28 +61,32 @@ export function openChat(source: RunConfig | ((opening: Opening) => RunConfig)):
 /** Starts a run. Its value is the last chat's result, unless `pick` says otherwise. */
 export function startRun<T = ChatResult>(
   open: (run: Run) => Promise<OpenedRun>,
-  options: RunOptions,
-  { pick = (results) => results.at(-1) as T, onOver }: { pick?(results: ChatResult[]): T; onOver?(): void } = {},
+  given: RunOptions,
+  { pick = (results) => lastReached(results) as T, onOver }: { pick?(results: ChatResult[]): T; onOver?(): void } = {},
 ): Chat<T> {
-  const chatId = options.chatId ?? crypto.randomUUID();
-  const host = hostFor(options);
-  const print = options.silent ? undefined : platform.terminal?.newTranscript();
+  const options = withParent(given);
+  const siblings = siblingsOf(options);
+  siblings?.checkIsOpen();
+  const chatId = siblings?.chat.run.chatId ?? options.chatId ?? crypto.randomUUID();
+  const host = siblings ? undefined : hostFor(options);
+  const print = options.silent || siblings ? undefined : platform.terminal?.newTranscript();
   const chat: Chat<T> = new Chat(chatId, options.signal, async (signal, announce) => {
-    const tracker = new UsageTracker();
     const emit: Emit = (type, payload) => {
       if (!signal.aborted) print?.(type, payload);
       announce(type, payload);
     };
-    const budget = new BudgetKeeper(options.budget, tracker);
-    const run = newRun({ chatId, options, host, signal, emit, budget, wrapStep: stepWrapperOf(chat) });
+    const own = { options, signal, emit, wrapStep: stepWrapperOf(chat) };
+    const run = siblings ? childRun(siblings, own) : newRun({ ...own, chatId, host });
     try {
-      run.logger = (options.logger ?? (await defaultLogger()))?.child({ chatId });
+      run.logger ??= (options.logger ?? (await defaultLogger()))?.child({ chatId });
       const opened = await open(run);
-      const results = await execute(run, opened, tracker).finally(() => close(run, opened));
+      const results = siblings
+        ? await executeChild(siblings, run, { ...opened, budget: options.budget }, (scope) => runChats(scope, opened))
+        : await execute(run, opened).finally(() => close(run, opened));
       if (signal.reason instanceof ListenerFailure) throw signal.reason;
-      return pick(results);
+      return pick(await finalResults(run, opened.config, results));
     } catch (thrown) {
-      const error = failureOf(run, thrown, tracker);
+      const error = failureOf(run, thrown);
       print?.("failure", error);
       run.logger?.error({ errorType: errorTypeOf(error.cause) }, "chat failed");
       throw error;
@@ -87,6 +94,7 @@ export function startRun<T = ChatResult>(
       onOver?.();
     }
   });
+  siblings?.add(chat.result);
   if (host) {
     host.chat = chat;
     // Its host awaits it, but perhaps only after it has failed.
@@ -95,11 +103,15 @@ export function startRun<T = ChatResult>(
   return chat;
 }
 
-function newRun(given: Pick<Run, "chatId" | "options" | "host" | "signal" | "emit" | "budget" | "wrapStep">): Run {
+function newRun(given: Pick<Run, "chatId" | "options" | "host" | "signal" | "emit" | "wrapStep">): Run {
   return {
     ...given,
     runId: crypto.randomUUID(),
     logger: undefined,
+    depth: 0,
+    tracker: new UsageTracker(),
+    budget: new BudgetKeeper(given.options.budget),
+    slots: new ChatSlots(given.options.maxChatsAtOnce),
     state: new RunState(given.options.state),
     isFormat1: false,
     heldResults: new Map(),
@@ -107,29 +119,29 @@ function newRun(given: Pick<Run, "chatId" | "options" | "host" | "signal" | "emi
     models: new Set(),
     privateReasoning: new Map(),
     origins: new WeakMap(),
-    pending: [],
-    unknownOutcomes: [],
     unresolvedCalls: new Map(),
     openChats: 0,
     results: [],
   };
 }
 
-async function execute(run: Run, opened: OpenedRun, tracker: UsageTracker): Promise<ChatResult[]> {
-  const { journal, config } = opened;
+async function execute(run: Run, opened: OpenedRun): Promise<ChatResult[]> {
+  const { journal } = opened;
   await checkAnswers(run, journal);
   const isFinished = journal?.recording.end && !journal.isReplay;
   // A finished run's too, which a crash may have left undeleted.
   if (journal && !journal.isReplay)
     run.heldResults = await readHeldResults(run.options.store as Store, journal.recording);
-  if (isFinished) countRequests(journal, tracker);
-  else if (journal) await takeUp(run, journal, tracker);
-  const results = isFinished
-    ? finishedResults(run.chatId, journal, run.emit)
-    : await runAndRecord(run, opened, tracker);
+  if (isFinished) run.tracker.addRequestsIn(journal.recording.steps.values());
+  else if (journal) await takeUp(run, journal);
+  const results = isFinished ? finishedResults(run.chatId, journal, run.emit) : await runAndRecord(run, opened);
   if (journal) await reportToHost(run, journal, results);
+  return results;
+}
 
-  const [first, last] = [config.configs[0], results.at(-1)];
+/** Tells of a stop at the default limit, and gives a question its answer. */
+async function finalResults(run: Run, config: RunConfig, results: ChatResult[]): Promise<ChatResult[]> {
+  const [first, last] = [config.configs[0], lastReached(results)];
   if (last?.stopReason === "budget" && !run.budget.isGiven) {
     const problem = `The run stopped at the default limit of ${DEFAULT_MAX_REQUESTS} requests. To allow more, give it a "budget".`;
     if (config.call === "run") throw new Error(problem);
@@ -141,11 +153,11 @@ async function execute(run: Run, opened: OpenedRun, tracker: UsageTracker): Prom
 }
 
 /** Gives the run what its journal keeps for it. */
-async function takeUp(run: Run, journal: Journal, tracker: UsageTracker): Promise<void> {
+async function takeUp(run: Run, journal: Journal): Promise<void> {
   const { recording } = journal;
   run.runId = recording.header.runId;
   run.isFormat1 = recording.header.format === 1;
-  run.budget = new BudgetKeeper(await journal.keepBudget(run.options.budget), tracker);
+  run.budget = new BudgetKeeper(await journal.keepBudget(run.options.budget), recording.steps.values());
   run.state = new RunState(
     await journal.keepState(run.options.state),
     journal.isReplay ? [] : recording.steps.values(),
@@ -155,28 +167,29 @@ async function takeUp(run: Run, journal: Journal, tracker: UsageTracker): Promis
   };
 }
 
-/** Runs the chats, and records why they stopped. */
-async function runAndRecord(
-  run: Run,
-  { config, journal, thread }: OpenedRun,
-  tracker: UsageTracker,
-): Promise<ChatResult[]> {
+async function runChats(scope: Scope, { config, thread }: OpenedRun): Promise<ChatResult[]> {
   const [first] = config.configs;
-  const scope = { run, depth: 0, steps: new Steps(run.signal, journal, thread?.position), tracker, filters: [] };
   const runAll = async () =>
     config.call === "initiateChats" || !first
       ? runSequence(scope, config.configs)
       : [await runChat(scope, first, thread?.prepare)];
+  // The race ends the chat at once, even if a tool or a model ignores its signal.
+  return (await abortable(scope.run.signal, runAll)).map(({ result }) => result);
+}
+
+/** Runs the chats, and records why they stopped. */
+async function runAndRecord(run: Run, opened: OpenedRun): Promise<ChatResult[]> {
+  const { journal, thread } = opened;
+  const steps = new Steps(run.signal, journal, thread?.position);
   try {
-    // The race ends the chat at once, even if a tool or a model ignores its signal.
-    const results = (await abortable(run.signal, runAll)).map(({ result }) => result);
-    const reason = results.at(-1)?.stopReason as Stop["reason"];
-    if (!run.isInterrupted) await journal?.end("end", results.map(endingOf), thread?.windows());
+    const results = await runChats({ run, depth: 0, steps, tracker: run.tracker, filters: [] }, opened);
+    const reason = run.tracker.list("pending").length > 0 ? "paused" : run.interrupt?.stopReason;
+    if (!reason) await journal?.end("end", results.map(endingOf), thread?.windows());
     // A host's pause for a remote call or a drain waits for no person.
-    else if (reason !== "paused" || run.pending.length > 0) await journal?.stop(reason);
+    else if (reason !== "paused" || run.tracker.list("pending").length > 0) await journal?.stop(reason);
     return results;
   } catch (thrown) {
-    const { name, cause, message } = failureOf(run, thrown, tracker);
+    const { name, cause, message } = failureOf(run, thrown);
     const error = {
       type: errorTypeOf(cause),
       message: mayBeFromHook(cause) ? undefined : withoutSecrets(run, message).slice(0, 2000),
@@ -212,17 +225,17 @@ async function checkAnswers({ chatId, options }: Run, journal: Journal | undefin
   }
 }
 
-async function reportToHost({ host, isInterrupted }: Run, journal: Journal, results: ChatResult[]): Promise<void> {
+async function reportToHost({ host, interrupt }: Run, journal: Journal, results: ChatResult[]): Promise<void> {
   if (!host) return;
   const queues = [...journal.queues];
   const endsAtPause = host.endsAtQuestion === true && !host.isDraining();
-  const isOver = queues.length === 0 && (endsAtPause || results.at(-1)?.stopReason !== "paused");
+  const isOver = queues.length === 0 && (endsAtPause || interrupt?.stopReason !== "paused");
   // A client has only the journal to learn the result from.
-  if (isOver && isInterrupted) await journal.end("halt", results.map(endingOf));
+  if (isOver && interrupt) await journal.end("halt", results.map(endingOf));
   host.status = { isOver, queues };
 }
 
-function failureOf(run: Run, thrown: unknown, tracker: UsageTracker): ChatError {
+function failureOf(run: Run, thrown: unknown): ChatError {
   const { aborted: isStopped, reason } = run.signal;
   const aborted = isStopped && !(reason instanceof ListenerFailure);
   const cause = aborted ? reason : isStopped ? reason.error : thrown;
@@ -232,8 +245,8 @@ function failureOf(run: Run, thrown: unknown, tracker: UsageTracker): ChatError 
     cause,
     aborted,
     chatId: run.chatId,
-    messages: run.transcriptSoFar?.() ?? [],
+    messages: (run.failedTranscript ?? run.transcriptSoFar)?.() ?? [],
     results: run.results,
-    usage: tracker.usage,
+    usage: run.tracker.usage,
   });
 }

@@ -2,11 +2,11 @@ import { hasBegun } from "../journal/format.ts";
 import { Journal } from "../journal/journal.ts";
 import { messageEventOf } from "../journal/read.ts";
 import { promptsIn, readTurns } from "../journal/turns.ts";
+import { lastReached } from "../patterns/sequence.ts";
 import { readOutput } from "../prompt/answer.ts";
 import { latestState } from "../runtime/state.ts";
 import { UsageTracker } from "../runtime/usage.ts";
 import type { Emit } from "../types/events.ts";
-import type { ModelReply } from "../types/model.ts";
 import { ChatError, type ChatResult, type StopReason } from "../types/result.ts";
 import type { Schema } from "../types/schema.ts";
 import type { JournalEntry } from "../types/store.ts";
@@ -51,15 +51,18 @@ export async function answeredResult(
 function chatsIn(journal: Journal) {
   const { call, chats, position = "" } = openingIn(journal);
   const all = [...journal.recording.steps.values()];
-  const steps = all.filter(({ kind, outcome }) => kind === "message" && outcome);
+  const hasBranches = chats.some(({ after }) => after);
   return chats.map(({ sender, recipient, history = [] }, at) => {
     const id = call === "initiateChats" ? `${at + 1}` : position;
+    const steps = all.filter((step) => id === "" || step.id.startsWith(`${id}.`));
     const said = steps
-      .filter((step) => id === "" || step.id.startsWith(`${id}.`))
+      .filter(({ kind, outcome }) => kind === "message" && outcome)
       .map((step) => messageEventOf(journal.unpack(step)));
     const messages = [...history, ...said.filter(({ depth }) => depth === 0).map(({ message }) => message)];
-    const upToHere = all.filter((step) => Number.parseInt(step.id, 10) <= at + 1 || call !== "initiateChats");
-    return { id, sender, recipient, said, messages, state: latestState(journal.recording.state, upToHere) };
+    const upToHere = all.filter(
+      (step) => Number.parseInt(step.id, 10) <= at + 1 || call !== "initiateChats" || hasBranches,
+    );
+    return { id, sender, recipient, steps, said, messages, state: latestState(journal.recording.state, upToHere) };
   });
 }
 
@@ -67,23 +70,19 @@ function chatsIn(journal: Journal) {
 export function finishedResults(chatId: string, journal: Journal, emit: Emit = () => {}): ChatResult[] {
   const { end, halt } = journal.recording;
   const endings = ((end ?? halt)?.chats ?? []) as Ending[];
-  return chatsIn(journal).flatMap(({ id, sender, recipient, said, messages, state }, at) => {
+  return chatsIn(journal).flatMap(({ id, sender, recipient, steps, said, messages, state }, at) => {
     const ending = endings[at];
     if (!ending) return [];
-    const tracker = new UsageTracker();
+    const tracker = new UsageTracker().addRequestsIn(steps);
     emit("start", { id, sender, recipient, depth: 0, replayed: true });
     for (const event of said) {
-      tracker.addArtifactsOf(event.message);
+      tracker.addArtifactsOf(event.message, event.id);
       emit("message", { ...event, replayed: true });
     }
     emit("end", { id, stopReason: ending.stopReason, usage: ending.usage, depth: 0, replayed: true });
-    return { chatId, messages, unknownOutcomes: [], ...ending, state, artifacts: tracker.artifacts, pending: [] };
+    const tracked = { usageByAgent: tracker.usageByAgent, artifacts: tracker.list("artifacts") };
+    return { chatId, messages, unknownOutcomes: [], ...ending, ...tracked, state, pending: [] };
   });
-}
-
-export function countRequests({ recording }: Journal, tracker: UsageTracker): void {
-  for (const { kind, outcome } of recording.steps.values())
-    if (kind === "model") tracker.addRequest((outcome as ModelReply).usage);
 }
 
 /** Of a thread, that is its latest turn. */
@@ -99,7 +98,7 @@ export async function storedResult(
 ): Promise<(ChatResult & { output?: unknown }) | undefined> {
   if (!hasBegun(entries)) return undefined;
   const journal = latestRunIn(chatId, entries);
-  const last = finishedResults(chatId, journal).at(-1);
+  const last = lastReached(finishedResults(chatId, journal));
   const { call, chats } = openingIn(journal);
   return last && call === "run" && chats[0] ? answeredResult(last, chats[0]) : last;
 }
@@ -116,8 +115,7 @@ export async function storedFailure(
   } catch {
     // A journal that cannot be read must not hide the failure.
   }
-  const tracker = new UsageTracker();
-  if (journal) countRequests(journal, tracker);
+  const tracker = new UsageTracker().addRequestsIn(journal?.recording.steps.values() ?? []);
   const messages = (journal && chatsIn(journal).findLast(({ said }) => said.length > 0)?.messages) ?? [];
   return new ChatError(cause.message, { cause, aborted, chatId, messages, results: [], usage: tracker.usage });
 }

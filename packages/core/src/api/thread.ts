@@ -27,7 +27,8 @@ export type ThreadOptions<State = unknown> = {
 };
 
 /** Each turn has its own limits, budget and context. */
-export type TurnOptions<Context = unknown> = Omit<RunOptions<Context>, "store" | "chatId"> & WithContext<Context>;
+export type TurnOptions<Context = unknown> = Omit<RunOptions<Context>, "store" | "chatId" | "parent"> &
+  WithContext<Context>;
 
 type SendOptions<Context> = TurnOptions<Context> & {
   /** Your own id for the message. Sending it again gives the same turn, or tries it again if it got no reply. */

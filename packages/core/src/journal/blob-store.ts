@@ -12,7 +12,7 @@ const MESSAGE: Layout = { artifact: "blob", toolResults: { artifact: "blob" } };
 /** Where an entry holds values that are large or often repeated. A key may lead to a list of such holders. */
 const ENTRY: Layout = {
   opening: { chats: { history: MESSAGE } },
-  outcome: MESSAGE,
+  outcome: { ...MESSAGE, chats: { history: MESSAGE } },
   parameters: "blob",
   artifacts: { artifact: "blob" },
   shown: { system: "prompt", tools: "prompt", note: "prompt", prompt: "prompt" },

@@ -115,20 +115,22 @@ export class DriftCheck {
     }
   }
 
-  error(id: string, change: string): JournalError {
-    const fix = this.#isReplay
-      ? "If the change is meant, record the chat again."
-      : "Resume with the agents that began it, or fork it before that step.";
+  error(
+    id: string,
+    change: string,
+    resumeFix = "Resume with the agents that began it, or fork it before that step.",
+  ): JournalError {
+    const fix = this.#isReplay ? "If the change is meant, record the chat again." : resumeFix;
     return new JournalError(
       "drift",
       `Chat "${this.#chatId}" drifted from its journal at step ${id}: ${change}. ${fix}`,
     );
   }
 
-  /** Only a code step has steps under it: its script's calls. */
+  /** Only code and a tool have steps under their own: a script's calls, and the runs with the tool as `parent`. */
   #stepAbove(id: string): Position | undefined {
     return scopesOf(id)
       .map((scope) => this.#recorded.get(scope))
-      .find((step) => step && step.kind !== "code");
+      .find((step) => step && step.kind !== "code" && step.kind !== "tool");
   }
 }

@@ -13,6 +13,7 @@ export type StepKind =
   | "tool"
   | "code"
   | "call"
+  | "chats"
   | "needsApproval"
   | "question"
   | "answer"

@@ -35,6 +35,8 @@ export type Step<T> = StepIdentity & {
   effect?: Effect<T>;
   /** Set when the outcome follows from other steps, so a replay need not find it recorded. */
   isDerived?: boolean;
+  /** False inside a tool that could not be taken up again, so a drain lets that tool finish. */
+  canPause?: boolean;
 };
 
 /** Marks a step as a side effect, whose start is written before it runs. */
@@ -147,7 +149,7 @@ export class Journal {
       if (recorded.state) step.state?.restore(recorded.state);
       return outcome;
     }
-    this.beforeNewStep?.();
+    if (step.canPause !== false) this.beforeNewStep?.();
     step.guard?.();
     if (this.isReplay && step.isDerived) return doStep(step, work);
     if (this.isReplay)

@@ -25,6 +25,8 @@ export class Steps {
   readonly #parent: Steps | undefined;
   #chat: string;
   #isApproved: boolean;
+  /** The name of the tool around this position, if it may not run twice. */
+  #runsOnce: string | undefined;
   #count = 0;
 
   constructor(signal: AbortSignal, journal: Journal | undefined, id = "", parent?: Steps) {
@@ -34,10 +36,16 @@ export class Steps {
     this.#parent = parent;
     this.#chat = parent ? parent.#chat : "";
     this.#isApproved = parent ? parent.#isApproved : false;
+    this.#runsOnce = parent ? parent.#runsOnce : undefined;
   }
 
   child(): Steps {
     return this.under(this.#takeId());
+  }
+
+  /** This position again, with nothing taken under it, for work that another signal stops. */
+  withSignal(signal: AbortSignal): Steps {
+    return new Steps(signal, this.#journal, this.id, this);
   }
 
   /** The position of one of this position's steps, for the steps that its work takes. */
@@ -56,6 +64,17 @@ export class Steps {
     this.#isApproved = true;
   }
 
+  /** Marks what follows here as inside a tool that is not idempotent. A pause would mean running it again. */
+  markRunsOnce(tool: string): void {
+    this.#runsOnce = tool;
+  }
+
+  checkCanPause(need: string): void {
+    if (this.#runsOnce === undefined) return;
+    const fix = `Use asTool() in its place, or mark ${this.#runsOnce} "idempotent" if it may run again from its start.`;
+    throw new Error(`${need}, and a chat cannot pause in the middle of the tool ${this.#runsOnce}. ${fix}`);
+  }
+
   /** Without a store this just does the work. With one it records the outcome, or gives back the recorded one. */
   async step<T>(step: Step<T>, work: (id: string) => MaybePromise<T>): Promise<T> {
     const id = this.#takeId();
@@ -70,7 +89,7 @@ export class Steps {
     if (!journal.recording.steps.has(id))
       for (let at: Steps | undefined = this; at && !at.hasLiveStep; at = at.#parent) at.hasLiveStep = true;
     const effect = step.effect && this.#isApproved ? { ...step.effect, isNeverReplayed: true } : step.effect;
-    return journal.step(id, this.#chat, { ...step, effect }, () => work(id));
+    return journal.step(id, this.#chat, { ...step, effect, canPause: this.#runsOnce === undefined }, () => work(id));
   }
 
   /** Leaves the step at `id` for the workers of a queue. */
@@ -145,6 +164,11 @@ export class Steps {
   /** Says that no more steps follow here, so that a journal with more is refused before anything else is spent. */
   close(why: string): void {
     this.#journal?.drift.checkNothingAt(this.#takeId(), why);
+  }
+
+  /** The error for a change that the step just read from the journal cannot bear. */
+  driftError(change: string, fix: string): Error {
+    return (this.#journal as Journal).drift.error(this.lastId, change, fix);
   }
 
   get #resumed(): Journal | undefined {

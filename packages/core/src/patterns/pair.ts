@@ -61,12 +61,14 @@ export class PairPolicy implements TurnPolicy {
 /** One agent answers one question. The asker speaks again only to send back an answer of the wrong shape. */
 export class QuestionPolicy extends PairPolicy {
   readonly output: Schema | undefined;
+  readonly #mayMisfit: boolean;
   #retriesLeft: number;
   #faults = "";
 
   constructor(config: ChatConfig, question: NonNullable<ChatConfig["question"]>) {
     super(config);
     this.output = question.output;
+    this.#mayMisfit = question.mayMisfit === true;
     this.#retriesLeft = question.outputRetries;
   }
 
@@ -77,6 +79,7 @@ export class QuestionPolicy extends PairPolicy {
     if (!problems && !steps.hasNext) return "terminated";
     this.#faults = problems?.join("; ") ?? "";
     if (this.#retriesLeft-- > 0 || steps.hasNext) return asker;
+    if (this.#mayMisfit) return "maxTurns";
     throw new Error(
       `${agent.name}'s answer still does not fit the output schema: ${this.#faults}. Raise "outputRetries", or simplify the schema.`,
     );

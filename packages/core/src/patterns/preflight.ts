@@ -27,6 +27,8 @@ export function preflight({ policy, run }: Conversation): void {
   for (const agent of policy.members) {
     if (agent.model) run.models.add(agent.model);
     if (agent.model) run.budget.checkPriced(agent.model);
+    // A computed list may bring any executor.
+    if (agent.nestedChats.some(({ chats }) => typeof chats === "function")) continue;
     const executors = [...policy.members, ...innerPartnersOf(agent)];
     for (const tool of agent.llmTools) {
       if (executors.some(({ executableTools }) => executableTools.has(tool.name))) continue;
@@ -40,6 +42,6 @@ export function preflight({ policy, run }: Conversation): void {
 }
 
 function innerPartnersOf({ nestedChats }: AgentDefinition): AgentDefinition[] {
-  const chats = nestedChats.flatMap(({ chats }) => chats);
+  const chats = nestedChats.flatMap(({ chats }) => (typeof chats === "function" ? [] : chats));
   return chats.flatMap(({ sender, recipient }) => [sender, recipient, ...(recipient.group?.members ?? [])]);
 }

@@ -8,7 +8,7 @@ import type { AgentDefinition } from "../types/agent.ts";
 import { type Draft, draftOf, errorResult, isInput } from "../types/messages.ts";
 import { preview } from "../util/values.ts";
 import { monologue } from "./monologue.ts";
-import { nestedReply } from "./sequence.ts";
+import { nestedReply } from "./nested-chats.ts";
 
 type Situation = {
   /** Whom the speaker is answering, for triggers. */

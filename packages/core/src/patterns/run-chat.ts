@@ -5,7 +5,7 @@ import { summaryHookOf } from "../runtime/hooks.ts";
 import { converse, send } from "../runtime/loop.ts";
 import { shownMessages } from "../runtime/model-reply.ts";
 import { consult } from "../runtime/model-request.ts";
-import { type ChatOutcome, Interrupt, type Scope } from "../runtime/run.ts";
+import { type ChatOutcome, Interrupt, type Scope, trackedResult } from "../runtime/run.ts";
 import type { ChatConfig } from "../types/agent.ts";
 import { draftOf, type Message, textOf } from "../types/messages.ts";
 import type { StopReason } from "../types/result.ts";
@@ -23,48 +23,50 @@ export async function runChat(
   const { run, depth, steps } = scope;
   const chat = new Conversation(scope, policyOf(config), [...(config.history ?? [])]);
   const ownOf = (messages: Message[]) => (restore ? messages.slice(chat.start) : messages);
-  if (depth === 0) run.transcriptSoFar = () => ownOf(transcriptSoFar(chat));
+  const soFar = () => ownOf(transcriptSoFar(chat));
+  const isOutermost = depth === run.depth;
+  if (isOutermost) run.transcriptSoFar = soFar;
   preflight(chat);
   const replayed = steps.hasRecord ? ({ replayed: true } as const) : undefined;
   const start = { id: steps.id, sender: config.sender.name, recipient: config.recipient.name, depth, ...replayed };
   run.logger?.info(start, "chat started");
   run.emit("start", start);
 
-  const unknownBefore = run.unknownOutcomes.length;
   restore?.(chat);
   let stopReason: StopReason;
   let summary: string | undefined;
   let answer: ChatOutcome["answer"];
+  let isInterrupted = false;
   try {
     checkNesting(chat, ++run.openChats);
     stopReason = await open(chat, config, scope);
     summary = await summarize(chat, config);
     answer = stopReason === "blocked" ? undefined : answerOf(chat, config, stopReason, summary);
   } catch (error) {
-    if (!(error instanceof Interrupt) || depth > 0) throw error;
-    run.isInterrupted = true;
-    stopReason = run.pending.length > 0 ? "paused" : error.stopReason;
+    if (!isOutermost) throw error;
+    if (!(error instanceof Interrupt)) {
+      run.failedTranscript ??= soFar;
+      throw error;
+    }
+    isInterrupted = true;
+    run.interrupt = error.or(run.interrupt);
+    stopReason = chat.tracker.list("pending").length > 0 ? "paused" : error.stopReason;
   } finally {
     run.openChats--;
   }
 
-  const { usage, artifacts } = chat.tracker;
-  const end = { id: start.id, stopReason, usage, depth, ...(!steps.hasLiveStep && !run.isInterrupted && replayed) };
+  const { usage } = chat.tracker;
+  const end = { id: start.id, stopReason, usage, depth, ...(!steps.hasLiveStep && !isInterrupted && replayed) };
   run.logger?.info(end, "chat ended");
   run.emit("end", end);
   const result = {
-    chatId: run.chatId,
+    ...trackedResult(run, chat.tracker),
     // A paused chat will send its unsent results when it resumes.
     messages: ownOf(stopReason === "budget" ? transcriptSoFar(chat) : chat.messages),
     summary: config.question ? (answer?.text ?? "") : (summary ?? withoutStopWord(textOf(chat.last))),
     stopReason,
-    usage,
-    state: run.state.value,
-    artifacts,
-    pending: stopReason === "paused" ? run.pending : [],
-    unknownOutcomes: run.unknownOutcomes.slice(unknownBefore),
   };
-  return { result, answer };
+  return { result, answer, isInterrupted };
 }
 
 function policyOf(config: ChatConfig): TurnPolicy {

@@ -1,53 +1,65 @@
-import type { Reply, Turn } from "../runtime/conversation.ts";
-import { filtersAround } from "../runtime/hooks.ts";
-import type { ChatOutcome, Scope } from "../runtime/run.ts";
-import type { Agent, AgentDefinition, ChatConfig, NestedMessage } from "../types/agent.ts";
-import { draftOf, type Input, textOf } from "../types/messages.ts";
-import { preview } from "../util/values.ts";
+import type { Steps } from "../journal/steps.ts";
+import { type ChatOutcome, Interrupt, type Run, type Scope, trackedResult } from "../runtime/run.ts";
+import { UsageTracker } from "../runtime/usage.ts";
+import type { ChatConfig } from "../types/agent.ts";
+import type { ChatResult, StopReason } from "../types/result.ts";
 
-/** Runs chats in order, carrying each answer over to the later ones. */
+/**
+ * Runs a list of chats. Each starts when those in its `after` have ended, and is given their answers. A pause or a
+ * block holds up only the chats that wait for it. The outcomes are in the order of the list, up to the last chat begun.
+ */
 export async function runSequence(scope: Scope, configs: readonly ChatConfig[]): Promise<ChatOutcome[]> {
-  const { run, depth, steps } = scope;
-  const outcomes: ChatOutcome[] = [];
-  for (const config of configs) {
-    const answers = outcomes.flatMap(({ answer }, at) =>
-      answer?.text && !config.skipSummaries?.includes(at) ? answer.text : [],
-    );
-    const carryover = [...(config.carryover ?? []), ...answers];
-    const outcome = await run.runChat({ ...scope, steps: steps.child() }, { ...config, carryover });
-    outcomes.push(outcome);
-    if (depth === 0) run.results.push(outcome.result);
-    if (run.isInterrupted || outcome.result.stopReason === "blocked") break;
+  const { run, depth } = scope;
+  const withSlot = run.slots.forList();
+  const outcomes: (ChatOutcome | undefined)[] = [];
+  /** For each chat that holds up those after it, why. */
+  const stops: (StopReason | undefined)[] = [];
+  const ends: Promise<void>[] = [];
+  let interrupt: Interrupt | undefined;
+
+  async function runWhenReady(config: ChatConfig, at: number, steps: Steps): Promise<void> {
+    const after = ends.flatMap((_, earlier) => (config.after?.includes(earlier) === false ? [] : earlier));
+    await Promise.all(after.map((earlier) => ends[earlier]));
+    stops[at] = after.map((earlier) => stops[earlier]).find(Boolean);
+    if (stops[at]) return;
+    const carried = after.filter((earlier) => !config.skipSummaries?.includes(earlier));
+    const answers = carried.flatMap((earlier) => outcomes[earlier]?.answer?.text || []);
+    await withSlot(() => runOne({ ...config, carryover: [...(config.carryover ?? []), ...answers] }, at, steps));
   }
-  return outcomes;
+
+  /** It never rejects, so that every branch gets to record what it has in hand. */
+  async function runOne(config: ChatConfig, at: number, steps: Steps): Promise<void> {
+    if (run.failure) return;
+    try {
+      const outcome = await run.runChat({ ...scope, steps }, config);
+      outcomes[at] = outcome;
+      if (outcome.isInterrupted || outcome.result.stopReason === "blocked") stops[at] = outcome.result.stopReason;
+      if (depth === run.depth) run.results = outcomes.flatMap((ended) => ended?.result ?? []);
+    } catch (error) {
+      if (error instanceof Interrupt) [interrupt, stops[at]] = [error.or(interrupt), error.stopReason];
+      else run.failure ??= { error };
+    }
+  }
+
+  for (const [at, config] of configs.entries()) ends.push(runWhenReady(config, at, scope.steps.child()));
+  await Promise.all(ends);
+  if (run.failure) throw run.failure.error;
+  if (interrupt) throw interrupt;
+  const all = Array.from(outcomes, (outcome, at) => outcome ?? notBegun(run, stops[at] as StopReason));
+  // The state in which a branch happens to end depends on timing.
+  if (configs.some(({ after }) => after)) for (const { result } of all) result.state = run.state.value;
+  return all;
 }
 
-/** Runs the nested chats whose trigger matches a sender. The last one's answer is the reply, and without one the chat ends. */
-export async function nestedReply(turn: Turn, senders: readonly AgentDefinition[]): Promise<Reply | undefined> {
-  const { chat, speaker, steps } = turn;
-  for (const { isTriggeredBy, chats } of speaker.nestedChats) {
-    const sender = senders.find(({ agent }) => isTriggeredBy(agent))?.agent;
-    if (!sender) continue;
-    const configs = chats.map((inner) => ({ ...inner, message: openingOf(inner.message, turn, sender) }));
-    const drafts = configs.map(({ message }) => draftOf(message));
-    if (!drafts.some(({ content, attachments }) => content !== "" || attachments)) return "terminated";
-
-    const filters = filtersAround(turn);
-    const scope = { ...chat.inner(steps.child(), filters.inner), code: chat.run.origins.get(chat.last)?.code };
-    const { result, answer } = (await runSequence(scope, configs)).at(-1) as ChatOutcome;
-    if (!answer && !steps.hasNext) return result.stopReason;
-    const { text = "", code } = answer ?? {};
-    return { source: "nestedChat", draft: { content: text }, code, filters: filters.reply };
-  }
-  return undefined;
+/** Keeps the place of a chat that waits for one which was stopped. */
+function notBegun(run: Run, stopReason: StopReason): ChatOutcome {
+  return { result: { ...trackedResult(run, new UsageTracker()), messages: [], summary: "", stopReason } };
 }
 
-function openingOf(message: NestedMessage | undefined, { chat, speaker }: Turn, sender: Agent): Input {
-  if (message === undefined) return { content: textOf(chat.last), attachments: chat.last.attachments ?? [] };
-  if (typeof message === "string") return message;
-  const text = message({ sender, messages: [...chat.messages], context: chat.state.context });
-  if (typeof text === "string") return text;
-  throw new TypeError(
-    `A nested chat's message function of ${speaker.name} must return a string, not ${preview(text)}.`,
-  );
+/** The one result that stands for a list: of a chat that was stopped short, or else of the last. It has every question. */
+export function lastReached(results: readonly ChatResult[]): ChatResult | undefined {
+  const stoppedBy = (reason: StopReason) =>
+    results.findLast(({ stopReason, messages }) => stopReason === reason && messages.length > 0);
+  const last = stoppedBy("paused") ?? stoppedBy("budget") ?? results.at(-1);
+  return results.length > 1 && last ? { ...last, pending: results.flatMap(({ pending }) => pending) } : last;
 }

@@ -10,7 +10,6 @@ import { UsageTracker } from "../runtime/usage.ts";
 import { FoundTools } from "../tools/found-tools.ts";
 import type { AgentDefinition } from "../types/agent.ts";
 import type { Message, ToolCall, ToolMessage } from "../types/messages.ts";
-import type { ModelReply } from "../types/model.ts";
 import type { UnknownOutcome, Usage } from "../types/result.ts";
 import { holderAfter } from "./group.ts";
 import { memoryOf } from "./monologue.ts";
@@ -56,10 +55,7 @@ function unresolvedAfter({ entry, recording, steps }: StoredTurn): Before["unres
 }
 
 export function usageOf(turns: readonly StoredTurn[]): Usage {
-  const tracker = new UsageTracker();
-  for (const { kind, outcome } of turns.flatMap(({ steps }) => steps))
-    if (kind === "model") tracker.addRequest((outcome as ModelReply).usage);
-  return tracker.usage;
+  return new UsageTracker().addRequestsIn(turns.flatMap(({ steps }) => steps)).usage;
 }
 
 /** The calls that a turn's crash or abort cut off, of which no run has told the program yet. */

@@ -67,6 +67,7 @@ async function ask(
   const { run } = chat;
   const { answers = {}, store, replay } = run.options;
   const agent = speaker.name;
+  if (store && !speaker.humanInput) steps.checkCanPause(`${agent} needs a person's ${body.kind}`);
   const input = () => ({ kind: body.kind, ...subject });
   const question = await steps.step<Question>(
     { kind: "question", agent, input, parameters: edits?.parameters },
@@ -80,7 +81,7 @@ async function ask(
 
   const guard = () => {
     if (!replay && (isAnswered || speaker.humanInput || !store)) return;
-    run.pending.push(question);
+    chat.tracker.add("pending", steps.lastId, question);
     throw new Interrupt("paused");
   };
   const obtain = (): Answer | Promise<Answer> | undefined => {

@@ -39,7 +39,7 @@ export async function toolReply(turn: Turn): Promise<Outgoing | undefined> {
     try {
       pending.outcome = await pending.execute?.();
     } catch (error) {
-      if (error instanceof Interrupt) interrupt ??= error;
+      if (error instanceof Interrupt) interrupt = error.or(interrupt);
       else run.failure ??= { error };
     }
   });

@@ -161,12 +161,12 @@ export class Conversation {
     return { run: this.run, depth: this.depth + 1, steps, tracker: this.tracker, filters };
   }
 
-  append(speaker: AgentDefinition, message: Message, origin: Origin): void {
+  append(speaker: AgentDefinition, message: Message, origin: Origin & { id: string }): void {
     this.messages.push(message);
     this.lastSpeaker = speaker;
     this.run.origins.set(message, origin);
     this.#takeResultsOf(message);
-    this.tracker.addArtifactsOf(message);
+    this.tracker.addArtifactsOf(message, origin.id);
   }
 
   #takeResultsOf(message: Message): void {

@@ -57,7 +57,7 @@ export async function generate(
   const guard = () => {
     if (chat.run.failure) throw chat.run.failure.error;
     if (!budget.admits(model, { isUnlimited })) throw new Interrupt("budget");
-    budget.inFlight++;
+    budget.begin();
   };
   const input = () => {
     if (!toolHashes.has(request.tools)) toolHashes.set(request.tools, hashOf(request.tools));
@@ -74,8 +74,8 @@ export async function generate(
 
   const step = { kind: "model", agent: speaker.name, input, shown, guard, hook } as const;
   const { usage, isBlocked, ...draft } = await steps.step(step, () => callModel(turn, request, stream));
-  if (isRecorded) chat.tracker.addRequest(usage);
-  budget.checkReported(model);
+  if (isRecorded) chat.tracker.addRequest(usage, speaker.name);
+  budget.checkReported(model, usage);
   return { draft: isBlocked ? "block" : draft, stream };
 }
 
@@ -109,6 +109,7 @@ async function callModel(turn: Turn, request: ModelRequest, stream: DeltaStream)
   const model = turn.speaker.model as Model;
   const isPrivate = filtersOf(turn).length > 0;
   const ids = { conversationId: turn.chat.id, idempotencyKey: `${run.runId}:${stream.id}` };
+  let billed: Pick<ModelReply, "usage"> | undefined;
   try {
     const reply = await observed(
       turn,
@@ -116,7 +117,7 @@ async function callModel(turn: Turn, request: ModelRequest, stream: DeltaStream)
       () => model.generate(request, { signal: run.signal, logger: run.logger, ...ids, ...stream.listeners }),
       ({ usage, answeredBy }) => ({ usage, ...(answeredBy && { answeredBy }) }),
     );
-    tracker.addRequest(reply.usage);
+    billed = reply;
     const draft = draftOfReply(model, reply);
     if (isPrivate && draft.providerData) {
       const key = ids.idempotencyKey;
@@ -127,11 +128,12 @@ async function callModel(turn: Turn, request: ModelRequest, stream: DeltaStream)
     return { ...draft, usage: reply.usage };
   } catch (error) {
     // A reply that was cut off or filtered is billed all the same.
-    if (error instanceof ModelError && error.usage) tracker.addRequest(error.usage);
+    if (error instanceof ModelError && error.usage) billed = error;
     if (isPrivate) dropPartialText(error);
     throw error;
   } finally {
-    run.budget.inFlight--;
+    if (billed) tracker.addRequest(billed.usage, turn.speaker.name);
+    run.budget.end(billed);
   }
 }
 

@@ -5,12 +5,13 @@ import type { Emit, StepWrapper } from "../types/events.ts";
 import type { Draft, Message, ToolCall, ToolMessage } from "../types/messages.ts";
 import type { Model } from "../types/model.ts";
 import type { RunOptions } from "../types/options.ts";
-import type { Question } from "../types/question.ts";
-import type { ChatResult, UnknownOutcome } from "../types/result.ts";
+import type { ChatResult } from "../types/result.ts";
 import { withoutUrlSecrets } from "../util/text.ts";
+import type { BudgetKeeper } from "./budget.ts";
+import type { ChatSlots } from "./chat-slots.ts";
 import type { Host } from "./host.ts";
 import type { RunState } from "./state.ts";
-import type { BudgetKeeper, UsageTracker } from "./usage.ts";
+import type { UsageTracker } from "./usage.ts";
 
 /** What every chat of one call shares, at every depth. */
 export type Run = {
@@ -22,7 +23,11 @@ export type Run = {
   logger: Logger | undefined;
   emit: Emit;
   wrapStep: StepWrapper;
+  /** The depth of its outermost chats, which is 0 unless it has a `parent`. */
+  depth: number;
+  tracker: UsageTracker;
   budget: BudgetKeeper;
+  slots: ChatSlots;
   state: RunState;
   host: Host | undefined;
   /** Set when the chat was begun in journal format 1, whose monologues were forgotten and whose scripts left no steps. */
@@ -37,20 +42,20 @@ export type Run = {
   /** Reasoning that no hook can check, and that therefore goes back to its model and nowhere else. */
   privateReasoning: Map<string, unknown>;
   origins: WeakMap<Message, Origin>;
-  pending: Question[];
-  unknownOutcomes: UnknownOutcome[];
   /** The calls with an unknown outcome that have not been repeated with success, by a hash of name and arguments. */
   unresolvedCalls: Map<string, { idempotencyKey: string; needsApproval: boolean }>;
   /** How many chats are in progress, at all depths. */
   openChats: number;
   /** The results of the outermost chats that have ended. */
   results: ChatResult[];
-  /** Set when the run was interrupted, so no further chat of a sequence starts. */
-  isInterrupted?: true;
-  /** The failure of one of several parallel calls. The others may finish their tools, but ask no model. */
+  /** Set when any of them was interrupted. */
+  interrupt?: Interrupt;
+  /** The failure of one of several parallel calls or chats. The others may finish their tools, but ask no model. */
   failure?: { error: unknown };
   /** The transcript of the outermost chat in progress, which an error carries. */
   transcriptSoFar?: () => Message[];
+  /** Of several, that of the first to fail. */
+  failedTranscript?: () => Message[];
 };
 
 /** Where in a run a chat takes place, and what it inherits from the turn that starts it. */
@@ -100,8 +105,25 @@ export type Origin = {
 /** `answer` is what the chat gives to another. It has none if it ended on its question or on a raw result. */
 export type ChatOutcome = {
   result: ChatResult;
+  isInterrupted?: boolean;
   answer?: { text: string; code?: AuthoredCode };
 };
+
+/** The fields of a result that do not come from its messages. */
+export function trackedResult(
+  run: Run,
+  tracker: UsageTracker,
+): Omit<ChatResult, "messages" | "summary" | "stopReason"> {
+  return {
+    chatId: run.chatId,
+    usage: tracker.usage,
+    usageByAgent: tracker.usageByAgent,
+    state: run.state.value,
+    artifacts: tracker.list("artifacts"),
+    pending: tracker.list("pending"),
+    unknownOutcomes: tracker.list("unknownOutcomes"),
+  };
+}
 
 /** An error may quote a command line or a URL, whoever wrote the code that threw it. */
 export function withoutSecrets({ models }: Run, text: string): string {
@@ -114,5 +136,10 @@ export class Interrupt {
 
   constructor(stopReason: Interrupt["stopReason"]) {
     this.stopReason = stopReason;
+  }
+
+  /** The one to report when branches stop for different reasons. A pause wins, since somebody has to act on it. */
+  or(other: Interrupt | undefined): Interrupt {
+    return this.stopReason === "paused" ? this : (other ?? this);
   }
 }

@@ -1,13 +1,11 @@
-import type { Finished } from "../journal/format.ts";
-import { messageEventOf } from "../journal/read.ts";
 import type { Steps } from "../journal/steps.ts";
 import { extendRun } from "../tools/run.ts";
 import { errorResult, type ToolCall, type ToolMessage } from "../types/messages.ts";
-import type { ModelReply } from "../types/model.ts";
 import type { CodeRun, ScriptCallOptions, Tool, ToolResult, ToolRun } from "../types/tool.ts";
 import { limiter } from "../util/async.ts";
 import { canonicalJson } from "../util/values.ts";
 import { MAX_CALLS_AT_ONCE } from "./call-batch.ts";
+import { countRecorded } from "./child-runs.ts";
 import type { Turn } from "./conversation.ts";
 import { callIdentity, executeToolCall, prepareToolCall } from "./tool-call.ts";
 import { trackOutcome } from "./unknown-outcomes.ts";
@@ -121,17 +119,11 @@ export class ScriptCalls {
   }
 
   #takeCall(toolCall: ToolCall, steps: Steps): void {
-    const { run, tracker } = this.#turn.chat;
+    const { run } = this.#turn.chat;
     const tool = this.#toolNamed(toolCall.name);
     for (const step of steps.recorded()) {
       const { id, kind, chat, outcome } = step;
-      if (step.state) run.state.restore(step.state);
-      if (kind === "model") tracker.addRequest((outcome as ModelReply).usage);
-      if (kind === "message" && outcome) {
-        const event = messageEventOf(step as Finished);
-        tracker.addArtifactsOf(event.message);
-        run.emit("message", { ...event, replayed: true });
-      }
+      countRecorded(this.#turn.chat, step);
       if (kind !== "tool" || chat !== this.#turn.chat.steps.id || !tool) continue;
       const isCutOff = !outcome && !tool.idempotent;
       const result = (outcome as ToolMessage) ?? {

@@ -1,14 +1,18 @@
 // The "run" phase of a tool call (see tool-call.ts): here, as an agent's chat, or on another worker.
 import type { Attempt } from "../journal/format.ts";
-import type { Step } from "../journal/journal.ts";
+import type { Effect, Step } from "../journal/journal.ts";
+import { readOutput } from "../prompt/answer.ts";
 import { checkableOf } from "../schema/checkable.ts";
 import type { CheckedArgs } from "../tools/arguments.ts";
 import { mapHandles } from "../tools/artifact-ref.ts";
-import { extendRun, resultOf } from "../tools/run.ts";
+import { serialise } from "../tools/output.ts";
+import { CHILD_RUNS, extendRun, resultOf } from "../tools/run.ts";
 import type { ChatConfig } from "../types/agent.ts";
-import { errorResult, type ToolCall, type ToolMessage } from "../types/messages.ts";
+import { draftOf, errorResult, type ToolCall, type ToolMessage } from "../types/messages.ts";
+import type { Schema } from "../types/schema.ts";
 import type { ScriptCallOptions, Tool, ToolRun } from "../types/tool.ts";
 import { abortable } from "../util/async.ts";
+import { ChildRuns } from "./child-runs.ts";
 import type { CallOutcome, Turn } from "./conversation.ts";
 import { agentResultFilters, checksResults, filtersAround, withheldResult } from "./hooks.ts";
 import { observed } from "./observe.ts";
@@ -31,30 +35,32 @@ export type ReadyCall = {
   attempt(): Attempt;
 };
 
-export function runLocally(ready: ReadyCall, step: Step<CallOutcome>): Promise<CallOutcome> {
+export async function runLocally(ready: ReadyCall, step: Step<CallOutcome>): Promise<CallOutcome> {
   const { turn, tool, call, checked, run, updates, script, attempt } = ready;
   const signal = script?.signal ?? run.signal;
+  const children = new ChildRuns({ ...turn, steps: turn.steps.under(turn.steps.nextId) }, tool, call);
+  const given = extendRun(run, { signal, [CHILD_RUNS]: children });
   const execute = () =>
-    resultOf(tool, call, checked?.args, extendRun(run, { signal }), { marksJson: script !== undefined });
+    children.during(() => resultOf(tool, call, checked?.args, given, { marksJson: script !== undefined }));
   const stopped = (error: unknown): CallOutcome => {
     if (run.signal.aborted || !signal.aborted) throw error;
     const result = errorResult(call, `${call.name} was stopped, because its script had ended.`);
     return tool.idempotent ? result : { ...result, outcomeUnknown: "timedOut" };
   };
-  return turn.steps.step(
-    { ...step, effect: effectOf(tool, call, attempt), state: stateStepOf(turn, updates) },
-    async (id) => {
-      if (signal.aborted) return errorResult(call, `${call.name} was not run, because its script had ended.`);
-      const result = await observedCall(
-        turn,
-        id,
-        call,
-        script ? () => abortable(signal, execute).catch(stopped) : execute,
-      );
-      if (result.isError) updates.drop();
-      return withoutKeys(turn, result);
-    },
-  );
+  const effect = { ...effectOf(tool, call, attempt), isSuspended: () => children.pause !== undefined };
+  const outcome = await turn.steps.step({ ...step, effect, state: stateStepOf(turn, updates) }, async (id) => {
+    if (signal.aborted) return errorResult(call, `${call.name} was not run, because its script had ended.`);
+    const result = await observedCall(
+      turn,
+      id,
+      call,
+      script ? () => abortable(signal, execute).catch(stopped) : execute,
+    );
+    if (result.isError) updates.drop();
+    return withoutKeys(turn, result);
+  });
+  children.takeFromJournal();
+  return outcome;
 }
 
 /**
@@ -62,16 +68,22 @@ export function runLocally(ready: ReadyCall, step: Step<CallOutcome>): Promise<C
  * `verdict` is what the `afterTool` hooks made of the answer, if they saw it in that chat.
  */
 export async function runAgent(
-  { turn, call, checked }: ReadyCall,
-  configOf: (message: string) => ChatConfig,
+  { turn, call, checked, script }: ReadyCall,
+  configOf: (args: unknown) => ChatConfig,
 ): Promise<{ result: CallOutcome; verdict?: ToolMessage }> {
   const { chat, steps } = turn;
-  const { message } = (checked as CheckedArgs).args as { message: string };
+  const config = configOf((checked as CheckedArgs).args);
+  const output = config.question?.output;
   const verdicts = new Map<string, ToolMessage>();
   const filters = [...agentResultFilters(turn, call, verdicts), ...filtersAround(turn).inner];
-  const scope = { ...chat.inner(steps.child(), filters), code: { text: message, hasRun: false } };
+  const scope = {
+    ...chat.inner(steps.child(), filters),
+    code: { text: draftOf(config.message).content, hasRun: false },
+  };
   const work = async (): Promise<CallOutcome> => {
-    const { result, answer } = await chat.run.runChat(scope, configOf(message));
+    const { result, answer } = await chat.run.runChat(scope, config);
+    if (answer?.text && output)
+      return typedResult(call, answer.text, { output, isAccepted: result.stopReason === "terminated", script });
     if (answer?.text) return { toolCallId: call.id, name: call.name, content: answer.text };
     if (result.stopReason === "blocked") return withheldResult(call);
     return errorResult(call, `${call.name} gave no answer: its chat ended as "${result.stopReason}".`);
@@ -79,6 +91,19 @@ export async function runAgent(
   const isOver = steps.nextFinished !== undefined || isSettled(turn);
   const result = await (isOver ? work() : observedCall(turn, steps.id, call, work));
   return { result, verdict: verdicts.get(result.content) };
+}
+
+/** An agent's typed answer as bare JSON, whatever words or fence it came in. */
+async function typedResult(
+  call: ToolCall,
+  answer: string,
+  { output, isAccepted, script }: { output: Schema; isAccepted: boolean; script?: ScriptCallOptions },
+): Promise<CallOutcome> {
+  const read = await readOutput(output, answer, { isAccepted });
+  if (read.problems)
+    return errorResult(call, `${call.name} gave no answer of the right shape: ${read.problems.join("; ")}.`);
+  const isJson = script !== undefined && typeof read.value !== "string";
+  return { toolCallId: call.id, name: call.name, content: serialise(read.value, isJson), ...(isJson && { isJson }) };
 }
 
 /** Leaves the call in the journal and pauses. The tool's own worker writes the step, or holds its result for the hooks. */
@@ -92,6 +117,7 @@ export function runRemotely(ready: ReadyCall, step: Step<CallOutcome>, queue: st
       const fix = "Serve this chat with startWorker, or register the real tool in its place.";
       throw new Error(`"${tool.name}" runs on the task queue "${queue}", which only a cluster can reach. ${fix}`);
     }
+    steps.checkCanPause(`"${tool.name}" runs on another worker`);
     const args = approvedArgs ?? checked?.input ?? {};
     const artifacts: { handle: string; artifact: unknown }[] = [];
     mapHandles(args, checkableOf(tool.parameters), (handle) =>
@@ -157,7 +183,7 @@ export function effectOf(
   { idempotent }: Tool,
   call: ToolCall,
   attempt?: () => Attempt | undefined,
-): Step<ToolMessage>["effect"] {
+): Effect<ToolMessage> {
   return {
     idempotent,
     attempt: idempotent ? undefined : attempt,

@@ -61,7 +61,7 @@ export function trackOutcome(
   updateUnresolved(run.unresolvedCalls, first, outcome);
   if (!outcome.outcomeUnknown) return;
   const unknown = { agent: speaker.name, toolCall, idempotencyKey: first.idempotencyKey };
-  run.unknownOutcomes.push(unknown);
+  chat.tracker.add("unknownOutcomes", id, unknown);
   run.logger?.warn({ agent: speaker.name, name: toolCall.name, id }, "a call's outcome is unknown");
   run.emit("outcomeUnknown", { ...unknown, id, depth, ...(isReplayed && { replayed: true }) });
 }

@@ -1,12 +1,10 @@
+import { comparePositions, type Finished } from "../journal/format.ts";
 import type { Message } from "../types/messages.ts";
-import type { Model, ModelReply } from "../types/model.ts";
-import type { Budget } from "../types/options.ts";
-import type { Usage } from "../types/result.ts";
+import type { ModelReply } from "../types/model.ts";
+import type { ChatResult, Usage } from "../types/result.ts";
 
-/** What a chat has used and made. Whatever is added also counts for the chats around it. */
-export class UsageTracker {
-  readonly artifacts: unknown[] = [];
-  readonly #parent: UsageTracker | undefined;
+/** The sum of some requests' usage. */
+export class UsageTotal {
   #inputTokens = 0;
   #outputTokens = 0;
   #cachedInputTokens = 0;
@@ -15,10 +13,6 @@ export class UsageTracker {
   #cost = 0;
   #priced = 0;
   #unreported = 0;
-
-  constructor(parent?: UsageTracker) {
-    this.#parent = parent;
-  }
 
   get usage(): Usage {
     return {
@@ -32,7 +26,7 @@ export class UsageTracker {
     };
   }
 
-  addRequest(usage: ModelReply["usage"]): void {
+  add(usage: ModelReply["usage"]): void {
     this.#requests++;
     this.#inputTokens += usage?.inputTokens ?? 0;
     this.#outputTokens += usage?.outputTokens ?? 0;
@@ -41,59 +35,57 @@ export class UsageTracker {
     this.#cost += usage?.cost ?? 0;
     if (usage?.cost !== undefined) this.#priced++;
     if (!usage) this.#unreported++;
-    this.#parent?.addRequest(usage);
-  }
-
-  addArtifactsOf(message: Message): void {
-    for (const { artifact } of [message, ...(message.toolResults ?? [])])
-      if (artifact !== undefined) this.artifacts.push(artifact);
-    this.#parent?.addArtifactsOf(message);
   }
 }
 
-/** Limits multiply when agents call agents, so a run whose author set none stops here. */
-export const DEFAULT_MAX_REQUESTS = 1000;
+type Lists = Required<Pick<ChatResult, "artifacts" | "pending" | "unknownOutcomes" | "unrecordedCalls">>;
 
-/** Holds a whole run, at every depth, to its budget. */
-export class BudgetKeeper {
-  /** Requests on their way count too, or parallel agents would all pass the same check. */
-  inFlight = 0;
-  /** The requests that no limit of the author's has covered since a person last typed. */
-  unlimitedRequests = 0;
-  readonly isGiven: boolean;
-  readonly #budget: Budget;
-  readonly #tracker: UsageTracker;
+/** What a chat has used, made and left open. Whatever is added also counts for the chats around it. */
+export class UsageTracker {
+  readonly #parent: UsageTracker | undefined;
+  readonly #total = new UsageTotal();
+  readonly #byAgent = new Map<string, UsageTotal>();
+  readonly #items: { list: keyof Lists; id: string; item: unknown }[] = [];
 
-  constructor(budget: Budget | undefined, tracker: UsageTracker) {
-    this.#budget = budget ?? {};
-    this.#tracker = tracker;
-    this.isGiven = Object.values(this.#budget).some((limit) => limit !== undefined);
+  constructor(parent?: UsageTracker) {
+    this.#parent = parent;
   }
 
-  checkPriced(model: Model): void {
-    if (this.#budget.cost === undefined || model.priced) return;
-    throw new Error(
-      `A cost budget needs prices, and ${model.id} has none. Give the model price: [input, output], or budget tokens.`,
-    );
+  get usage(): Usage {
+    return this.#total.usage;
   }
 
-  /** Whether another request may be made. One that is `unlimited` has been counted already. */
-  admits(model: Model, { isUnlimited }: { isUnlimited: boolean }): boolean {
-    if (!this.isGiven) return !isUnlimited || this.unlimitedRequests <= DEFAULT_MAX_REQUESTS;
-    this.checkPriced(model);
-    const { tokens = Infinity, cost = Infinity, requests = Infinity } = this.#budget;
-    const used = this.#tracker.usage;
-    return (
-      used.inputTokens + used.outputTokens < tokens &&
-      (used.cost ?? 0) < cost &&
-      used.requests + this.inFlight < requests
-    );
+  get usageByAgent(): Record<string, Usage> {
+    return Object.fromEntries(Array.from(this.#byAgent, ([agent, { usage }]) => [agent, usage]));
   }
 
-  checkReported(model: Model): void {
-    if ((this.#budget.tokens ?? this.#budget.cost) === undefined || !this.#tracker.usage.incomplete) return;
-    throw new Error(
-      `${model.id} reported no usage, so a token or cost budget cannot be kept. Budget requests instead.`,
-    );
+  addRequest(usage: ModelReply["usage"], agent = ""): void {
+    this.#total.add(usage);
+    if (!this.#byAgent.has(agent)) this.#byAgent.set(agent, new UsageTotal());
+    this.#byAgent.get(agent)?.add(usage);
+    this.#parent?.addRequest(usage, agent);
+  }
+
+  addRequestsIn(steps: Iterable<Pick<Finished, "kind" | "agent" | "outcome">>): this {
+    for (const { kind, agent, outcome } of steps)
+      if (kind === "model") this.addRequest((outcome as ModelReply).usage, agent);
+    return this;
+  }
+
+  /** `id` is the position at which the item came about. */
+  add<List extends keyof Lists>(list: List, id: string, item: Lists[List][number]): void {
+    this.#items.push({ list, id, item });
+    this.#parent?.add(list, id, item);
+  }
+
+  addArtifactsOf(message: Message, id: string): void {
+    for (const { artifact } of [message, ...(message.toolResults ?? [])])
+      if (artifact !== undefined) this.add("artifacts", id, artifact);
+  }
+
+  /** In the order of the chat, whichever of several branches got there first. */
+  list<List extends keyof Lists>(wanted: List): Lists[List] {
+    const items = this.#items.filter(({ list }) => list === wanted);
+    return items.sort((a, b) => comparePositions(a.id, b.id)).map(({ item }) => item) as Lists[List];
   }
 }

@@ -10,10 +10,14 @@ import { newCallId } from "./read-call.ts";
 
 class TimeoutError extends Error {}
 
+/** The key under which a `ToolRun` leads back to its chat, for a run that has it as `parent`. A copy keeps it. */
+export const CHILD_RUNS: unique symbol = Symbol("childRuns");
+
 /** What a tool is given outside a chat. Unless the caller passes `setState`, updates last only for this call. */
 export function standaloneRun(given: Partial<ToolRun>): ToolRun {
   let state: unknown = given.state ?? {};
   return {
+    ...(CHILD_RUNS in given && { [CHILD_RUNS]: given[CHILD_RUNS] }),
     signal: given.signal ?? new AbortController().signal,
     idempotencyKey: given.idempotencyKey ?? crypto.randomUUID(),
     toolCallId: given.toolCallId ?? newCallId(),

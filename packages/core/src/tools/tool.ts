@@ -63,7 +63,7 @@ export type ArgsOf<Parameters> = [Parameters] extends [undefined]
     ? Record<string, unknown>
     : Infer<Parameters>;
 
-type InputOf<Parameters> = Parameters extends {
+export type InputOf<Parameters> = Parameters extends {
   readonly "~standard": { readonly types?: { readonly input: infer Input } };
 }
   ? Input
@@ -138,7 +138,7 @@ export function deferTool(original: Tool): Tool {
 }
 
 /** Where a chat takes a call in place of calling `execute`: to an agent's nested chat, or to the workers of a queue. */
-export type ToolTarget = { chat?(message: string): ChatConfig; queue?: string };
+export type ToolTarget = { chat?(args: unknown): ChatConfig; queue?: string };
 
 /** The target sits on `execute`, so that `tool({ ...original })` keeps it and a copy with another `execute` does not. */
 export function setTarget({ execute }: Pick<Tool, "execute">, target: ToolTarget): void {

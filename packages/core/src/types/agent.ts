@@ -57,8 +57,18 @@ export type ReplyFunction<Sender = Agent> = Callback<
   MaybePromise<Input | null | undefined>
 >;
 
-export type NestedMessage<Sender = Agent> =
-  string | Callback<[outer: { sender: Sender; messages: Message[]; context: unknown }], string>;
+/** What inner chats are made from. `message` is the one to answer, and the last of `messages`. */
+export type OuterChat<Sender = Agent> = {
+  sender: Sender;
+  message: Message;
+  messages: Message[];
+  context: unknown;
+  state: unknown;
+};
+
+export type NestedMessage<Sender = Agent> = Input | Callback<[outer: OuterChat<Sender>], string>;
+
+export type NestedConfig = Omit<ChatConfig, "message"> & { message?: NestedMessage };
 
 type Defaulted = "humanInputMode" | "isTerminationMsg" | "maxConsecutiveAutoReply" | "defaultAutoReply" | "description";
 
@@ -76,7 +86,7 @@ export type AgentDefinition = Omit<AgentOptions, Defaulted | "tools"> &
     /** What it both suggests and executes, in a monologue. */
     privateTools?: Toolbox;
     replies: (Triggered & { reply: ReplyFunction })[];
-    nestedChats: (Triggered & { chats: (Omit<ChatConfig, "message"> & { message?: NestedMessage })[] })[];
+    nestedChats: (Triggered & { chats: NestedConfig[] | ((outer: OuterChat) => Promise<NestedConfig[]>) })[];
     hooks: AgentHooks;
     /** Set on a group's manager. */
     group?: GroupRules;
@@ -87,10 +97,25 @@ export type ChatConfig = ChatOptions & {
   sender: AgentDefinition;
   recipient: AgentDefinition;
   skipSummaries?: readonly number[];
+  after?: readonly number[];
   /** In a group that goes by handoffs, the member who has the conversation. */
   firstSpeaker?: string;
   /** Set when the chat is one question and its answer. */
-  question?: { output?: Schema; outputRetries: number };
+  question?: {
+    output?: Schema;
+    outputRetries: number;
+    /** Set when an answer that never fits `output` ends the chat, and does not fail the run. */
+    mayMisfit?: true;
+  };
+};
+
+/** A chat's config as plain JSON. */
+export type ChatRecord = Omit<ChatConfig, "sender" | "recipient" | "summary" | "question"> & {
+  sender: string;
+  recipient: string;
+  summary?: ChatOptions["summary"] | "function";
+  output?: Schema;
+  outputRetries?: number;
 };
 
 export const SELECTION_METHODS = ["auto", "roundRobin", "random", "manual", "handoff"] as const;

@@ -4,6 +4,7 @@ import type { RunHooks } from "./hooks.ts";
 import type { Input, Message } from "./messages.ts";
 import type { Answer } from "./question.ts";
 import type { Store } from "./store.ts";
+import type { ToolRun } from "./tool.ts";
 
 export type ChatOptions = {
   message: Input;
@@ -33,6 +34,10 @@ export type RunOptions<Context = unknown, State = unknown> = {
   /** Checked before each model request. A resume keeps the stored one, unless it is given another. */
   budget?: Budget;
   hooks?: RunHooks<Context>;
+  /** How many chats of the run's sequences and lists of inner chats may work at once. 32 by default. */
+  maxChatsAtOnce?: number;
+  /** Inside a tool, its `run`. This run then shares the chat's budget, usage, signal, context, events and journal. */
+  parent?: ToolRun<Context>;
   store?: Store;
   /** The same call with the same `store` and `chatId` resumes the chat. */
   chatId?: string;

@@ -35,6 +35,8 @@ export type ChatResult<State = unknown> = {
   stopReason: StopReason;
   /** Nested chats, speaker selection and summaries included. */
   usage: Usage;
+  /** The same, by the name of each agent whose model was asked. */
+  usageByAgent: Record<string, Usage>;
   /** As the run's tools have left it. */
   state: State;
   /** What tools and code made at any depth, in order. */
@@ -43,6 +45,8 @@ export type ChatResult<State = unknown> = {
   pending: Question[];
   /** The calls, at any depth, that were cut off and may or may not have taken effect. Check them by hand. */
   unknownOutcomes: UnknownOutcome[];
+  /** With `replay: "tools"`, the calls that the stored chat never made. Each got an error result. */
+  unrecordedCalls?: { agent: string; toolCall: ToolCall }[];
 };
 
 /** A code run is listed as a call to `run_code`. */

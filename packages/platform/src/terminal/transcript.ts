@@ -1,6 +1,7 @@
 import type { TranscriptEvents as Shown, TranscriptPrinter } from "../../../core/src/types/platform.ts";
 import type { StopReason } from "../../../core/src/types/result.ts";
 import { printable, truncate } from "../../../core/src/util/text.ts";
+import { Branches } from "./branches.ts";
 import { type Paint, painterFor } from "./colour.ts";
 import { oneStreamAtATime } from "./one-stream.ts";
 
@@ -25,10 +26,16 @@ const REASONS: Record<StopReason, string> = {
 };
 
 export function transcriptPrinter(output: Output): TranscriptPrinter {
-  const transcript = new Transcript(output);
+  const branches = new Branches();
+  const transcript = new Transcript(output, branches);
   const print: TranscriptPrinter = (type, event) =>
     (transcript as Partial<Record<keyof Shown, (event: never) => void>>)[type]?.(event as never);
-  return oneStreamAtATime(print, () => transcript.streamId);
+  const inOrder = oneStreamAtATime(print, () => transcript.streamId);
+  return (type, event) => {
+    if (type === "start" && "id" in event) branches.start(event.id);
+    if (type === "end" && "id" in event) branches.end(event.id);
+    inOrder(type, event);
+  };
 }
 
 /** Prints a chat as it goes. What agents say is indented under a heading, so it cannot pass for one. */
@@ -37,8 +44,10 @@ class Transcript {
   readonly #paint: Paint;
   /** The text being streamed, which its message need not repeat. */
   #stream: Stream | undefined;
+  readonly #branches: Branches;
 
-  constructor(output: Output) {
+  constructor(output: Output, branches: Branches) {
+    this.#branches = branches;
     this.#output = output;
     this.#paint = painterFor(output);
   }
@@ -50,7 +59,7 @@ class Transcript {
   textDelta({ id, agent, to, text, depth }: Shown["textDelta"]): void {
     if (this.#stream?.id !== id) {
       this.#endStream();
-      this.#heading(depth, agent, to);
+      this.#heading(id, depth, agent, to);
       this.#write(this.#margin(depth, "  "));
       this.#stream = { id, depth, text: "" };
     }
@@ -62,7 +71,7 @@ class Transcript {
     const { from, to, content, attachments = [], toolCalls = [], toolResults = [] } = message;
     const stream = this.#endStream();
     const wasStreamed = stream?.id === id && stream.text.trim() === content?.trim();
-    if (!wasStreamed || stream.depth !== depth) this.#heading(depth, from, to);
+    if (!wasStreamed || stream.depth !== depth) this.#heading(id, depth, from, to);
 
     for (const { toolCallId, content: result, isError, artifact } of toolResults) {
       const rest = result.length - MAX_RESULT_LENGTH;
@@ -88,10 +97,10 @@ class Transcript {
     this.#lines(depth, `(${lost}Trying again: ${reason})`, "dim");
   }
 
-  end({ stopReason, usage, depth }: Shown["end"]): void {
+  end({ id, stopReason, usage, depth }: Shown["end"]): void {
     this.#endStream();
     const facts = [
-      `Chat ended: ${REASONS[stopReason]}`,
+      `Chat${this.#branches.labelOf(id)} ended: ${REASONS[stopReason]}`,
       `${usage.requests} ${usage.requests === 1 ? "request" : "requests"}`,
       `${usage.incomplete ? "at least " : ""}${usage.inputTokens} tokens in, ${usage.outputTokens} out`,
       ...(usage.cost === undefined ? [] : [`cost ${Number(usage.cost.toPrecision(3))}`]),
@@ -112,9 +121,11 @@ class Transcript {
     });
   }
 
-  #heading(depth: number, from: string, to: string): void {
+  #heading(id: string, depth: number, from: string, to: string): void {
     const name = (text: string) => printable(text).replaceAll("\n", " ");
-    this.#write(`${this.#margin(depth)}${this.#paint("bold", this.#paint("cyan", name(from)))} → ${name(to)}\n`);
+    this.#write(
+      `${this.#margin(depth)}${this.#paint("bold", this.#paint("cyan", name(from)))} → ${name(to)}${this.#paint("dim", this.#branches.labelOf(id))}\n`,
+    );
   }
 
   #lines(depth: number, text: string, style?: Parameters<Paint>[0]): void {
