@@ -9,7 +9,7 @@ export { bindTools } from "./api/bind-tools.ts";
 export { type Chat, wrapSteps } from "./api/chat.ts";
 export { initiateChats, resumeChat } from "./api/chats.ts";
 export { ConversableAgent, type NestedChat, registerFunction, type SequencedChat } from "./api/conversable-agent.ts";
-export { forkChat, listSteps } from "./api/fork.ts";
+export { beginRerun, forkChat, listSteps } from "./api/fork.ts";
 export { GroupChat, GroupChatManager } from "./api/group-chat.ts";
 export { whenFree } from "./api/open-turn.ts";
 export { checkRunOptions, RUN_RULES } from "./api/option-rules.ts";

@@ -52,6 +52,21 @@ export async function forkChat(
     copied,
   );
 
+  return storeCopy(store, entries);
+}
+
+/**
+ * Stores the start of a rerun, and gives its id. Resuming it asks the models again, and takes every tool's result from
+ * the original. A thread's messages are sent to it afresh, each with the id of its turn in the original.
+ */
+export async function beginRerun(chatId: string, store: Store): Promise<string> {
+  const original = await store.read(chatId);
+  const { opening } = readChat(chatId, original).header;
+  const header: Header = { ...newHeader(opening), forkOf: { chatId }, rerun: true };
+  return storeCopy(store, new BlobStore().pack(header).reverse());
+}
+
+async function storeCopy(store: Store, entries: readonly JournalEntry[]): Promise<string> {
   const forkId = crypto.randomUUID();
   const writer = await store.open(forkId);
   try {
@@ -83,7 +98,7 @@ function forkEntries(original: readonly JournalEntry[], header: Header, steps: F
     ...blobs.pack(header).reverse(),
     ...earlier
       .filter(({ type }) => type !== "submission")
-      .map((entry) => (entry.type === "turn" ? { ...entry, runId: header.runId } : entry)),
+      .map((entry) => (entry.type === "turn" ? { ...entry, runId: header.runId, rerunOf: undefined } : entry)),
     ...["state", "budget"].flatMap((kept) => own.findLast(({ type }) => type === kept) ?? []),
     ...steps.filter(({ id }) => ownAt === undefined || id.startsWith(`${turnId}.`)).flatMap((step) => blobs.pack(step)),
   ];

@@ -1,5 +1,5 @@
 import { legalName, toolboxOf } from "../tools/definition.ts";
-import { tool } from "../tools/tool.ts";
+import { setTarget, tool } from "../tools/tool.ts";
 import {
   type AgentDefinition,
   type AgentOptions,
@@ -135,7 +135,9 @@ function handoffsOf(from: AgentDefinition, to: AgentDefinition[]): Toolbox & { t
     const name = targets.has(plain) ? `${plain.slice(0, 57)}_${hashOf(target.name).slice(0, 6)}` : plain;
     targets.set(name, target);
     const description = `Pass the conversation to ${target.name}. ${target.description}`.trim();
-    return tool({ name, description, idempotent: true, execute: () => `${target.name} takes over.` });
+    const handoff = tool({ name, description, idempotent: true, execute: () => `${target.name} takes over.` });
+    setTarget(handoff, { isPure: true });
+    return handoff;
   });
   return { ...toolboxOf(tools), targets };
 }

@@ -6,6 +6,7 @@ import { carriedOver, cutOffIn, restoreThread, savedWindows, turnsInWindows } fr
 import type { Conversation } from "../runtime/conversation.ts";
 import type { Run } from "../runtime/run.ts";
 import type { ChatConfig } from "../types/agent.ts";
+import type { Replay } from "../types/options.ts";
 import { type JournalEntry, JournalError, type JournalWriter, type Store } from "../types/store.ts";
 import { abortable } from "../util/async.ts";
 import { openingOf, withHookedOpenings } from "./opening.ts";
@@ -133,13 +134,15 @@ async function startTurn(
   );
   const { sender, recipient, message, output, outputRetries } = openingOf(hooked).chats[0] as TurnEntry;
   const number = (previous?.number ?? 0) + 1;
+  const { runId, rerunOf } = previous?.entry ?? (await beginThread(chatId, writer));
   const entry: TurnEntry = {
     type: "turn",
     format: FORMAT,
-    runId: previous?.entry.runId ?? (await beginThread(chatId, writer)),
+    runId,
     id: `${number}`,
     at: Date.now(),
     key,
+    rerunOf,
     retries,
     sender,
     recipient,
@@ -154,12 +157,15 @@ async function startTurn(
   return { turn: new StoredTurn(chatId, [entry]), config, earlier, read: turns, isNew: true };
 }
 
-/** Writes the header, unless a crash came just after it. Gives the thread's run id. */
-async function beginThread(chatId: string, writer: JournalWriter): Promise<string> {
-  if (hasBegun(writer.entries)) return readRecording(chatId, writer.entries).header.runId;
+/** Writes the header, unless a crash came just after it. Gives what each turn repeats of it. */
+async function beginThread(chatId: string, writer: JournalWriter): Promise<Pick<TurnEntry, "runId" | "rerunOf">> {
+  if (hasBegun(writer.entries)) {
+    const { runId, rerun, forkOf } = readRecording(chatId, writer.entries).header;
+    return { runId, rerunOf: rerun && forkOf?.chatId };
+  }
   const header = newHeader({ call: "thread", chats: [] });
   await writer.append(header, { sync: false });
-  return header.runId;
+  return header;
 }
 
 function openedRun(run: Run, { turn, config, earlier, read, isNew }: ReadyTurn, writer?: JournalWriter): OpenedRun {
@@ -174,8 +180,16 @@ function openedRun(run: Run, { turn, config, earlier, read, isNew }: ReadyTurn, 
     }
   };
   const windows = () => ({ ...entry.before.windows, ...(chat && savedWindows(chat)) });
+  const {
+    chatId,
+    options: { replay = "all" },
+  } = run;
+  const stored = () => ({
+    journal: new Journal(chatId, turn.entries, writer ?? (replay as Replay), promptsIn(read)),
+    rerunOf: entry.rerunOf === undefined ? undefined : { chatId: entry.rerunOf, turn: entry.key },
+  });
   return {
-    journal: new Journal(run.chatId, turn.entries, writer ?? run.options.replay ?? "all", promptsIn(read)),
+    ...(replay === "tools" ? { rerunOf: { chatId, turn: entry.id } } : stored()),
     writer,
     config: { call: "run", configs: [{ ...config, firstSpeaker: entry.before.speaker }] },
     thread: { position: entry.id, prepare, windows },

@@ -153,7 +153,7 @@ export const RUN_RULES: Record<keyof RunOptions, Rule> = {
   store: rule('a store, such as fileStore("chats")', (value) => has(value, "open", "read")),
   chatId: rule("a string that is not empty", (value) => typeof value === "string" && value !== ""),
   answers: object,
-  replay: oneOf("all", "models"),
+  replay: oneOf("all", "models", "tools"),
 };
 
 const SHARED_WITH_PARENT = ["store", "chatId", "state", "answers", "replay", "maxChatsAtOnce"] as const;

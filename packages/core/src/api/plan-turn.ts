@@ -11,6 +11,7 @@ import type { Question } from "../types/question.ts";
 import type { Schema } from "../types/schema.ts";
 import { type JournalEntry, JournalError, type Store } from "../types/store.ts";
 import { hashOf } from "../util/hash.ts";
+import { canonicalJson } from "../util/values.ts";
 
 /** Every so many turns lists the ids before it, so that a new id is known to be new without reading the whole thread. */
 const TURNS_BETWEEN_ID_LISTS = 32;
@@ -35,7 +36,8 @@ export function planTurn(
   turns: readonly StoredTurn[],
 ): { stored: StoredTurn } | NewTurn {
   const latest = turns.at(-1);
-  const same = sent ? turnWithId(turns, sent.id) : latest;
+  const isReplayByText = options.replay && sent && sent.id === undefined;
+  const same = isReplayByText ? turnWithMessage(turns, sent.message) : sent ? turnWithId(turns, sent.id) : latest;
   if (same && (same.isSettled || options.replay)) return { stored: same };
 
   // A message that a hook blocked is not stored, so only its sender can send it again.
@@ -95,6 +97,10 @@ const fingerprint = (id: string): string => hashOf(id).slice(0, 9);
 
 function turnWithId(turns: readonly StoredTurn[], id: string | undefined): StoredTurn | undefined {
   return id === undefined ? undefined : turns.findLast(({ entry }) => entry.key === id);
+}
+
+function turnWithMessage(turns: readonly StoredTurn[], message: Input): StoredTurn | undefined {
+  return turns.findLast(({ entry }) => canonicalJson(entry.message) === canonicalJson(message));
 }
 
 /** The fingerprints of the ids of all turns so far. Nothing if no list of them is among `turns`. */

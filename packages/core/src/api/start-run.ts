@@ -2,6 +2,7 @@ import { platform } from "#platform";
 import type { End } from "../journal/format.ts";
 import { deleteHeldResults, readHeldResults } from "../journal/held-results.ts";
 import { Journal } from "../journal/journal.ts";
+import { Original } from "../journal/original.ts";
 import { checkStoredAnswer } from "../journal/read.ts";
 import { Steps } from "../journal/steps.ts";
 import { runChat } from "../patterns/run-chat.ts";
@@ -32,6 +33,8 @@ export type OpenedRun = {
   config: RunConfig;
   journal?: Journal;
   writer?: JournalWriter;
+  /** For a rerun, the stored chat that it takes its results from, and of a thread the turn. */
+  rerunOf?: { chatId: string; turn?: string };
   thread?: { position: string; prepare(chat: Conversation): void; windows(): End["windows"] };
 };
 
@@ -44,13 +47,23 @@ export function openChat(source: RunConfig | ((opening: Opening) => RunConfig)):
     run.transcriptSoFar = () => [...(given?.configs[0]?.history ?? [])];
     run.signal.throwIfAborted();
     if (!store || options.parent) return { config: source as RunConfig };
+    if (replay === "tools") {
+      const stored = new Journal(chatId, await store.read(chatId), "all");
+      return { config: typeof source === "function" ? source(openingIn(stored)) : source, rerunOf: { chatId } };
+    }
     // A chat may have been stored before its hooks were added, with its opening as it was given.
     const forms = given && ([openingOf(await withHookedOpenings(given, options)), openingOf(given)] as const);
     const writer = replay ? undefined : (host?.writer ?? (await store.open(chatId)));
     try {
       const [entries, mode] = writer ? [writer.entries, writer] : [await store.read(chatId), replay as Replay];
       const journal = forms ? await Journal.open(chatId, entries, mode, forms) : new Journal(chatId, entries, mode);
-      return { journal, writer, config: typeof source === "function" ? source(openingIn(journal)) : source };
+      const { rerun, forkOf } = journal.recording.header;
+      return {
+        journal,
+        writer,
+        rerunOf: rerun && forkOf,
+        config: typeof source === "function" ? source(openingIn(journal)) : source,
+      };
     } catch (error) {
       await writer?.close();
       throw error;
@@ -133,7 +146,7 @@ async function execute(run: Run, opened: OpenedRun): Promise<ChatResult[]> {
   if (journal && !journal.isReplay)
     run.heldResults = await readHeldResults(run.options.store as Store, journal.recording);
   if (isFinished) run.tracker.addRequestsIn(journal.recording.steps.values());
-  else if (journal) await takeUp(run, journal);
+  else await takeUp(run, opened);
   const results = isFinished ? finishedResults(run.chatId, journal, run.emit) : await runAndRecord(run, opened);
   if (journal) await reportToHost(run, journal, results);
   return results;
@@ -152,16 +165,20 @@ async function finalResults(run: Run, config: RunConfig, results: ChatResult[]):
   return [await answeredResult(last, { recipient: first.recipient.name, output: first.question?.output })];
 }
 
-/** Gives the run what its journal keeps for it. */
-async function takeUp(run: Run, journal: Journal): Promise<void> {
+/** Gives the run what its journal, and a rerun's original, keep for it. */
+async function takeUp(run: Run, { journal, rerunOf }: OpenedRun): Promise<void> {
+  if (rerunOf)
+    run.original = new Original(rerunOf.chatId, await (run.options.store as Store).read(rerunOf.chatId), rerunOf.turn);
+  const firstState = run.original?.firstState ?? run.options.state;
+  if (!journal) {
+    if (rerunOf) run.state = new RunState(firstState);
+    return;
+  }
   const { recording } = journal;
   run.runId = recording.header.runId;
   run.isFormat1 = recording.header.format === 1;
   run.budget = new BudgetKeeper(await journal.keepBudget(run.options.budget), recording.steps.values());
-  run.state = new RunState(
-    await journal.keepState(run.options.state),
-    journal.isReplay ? [] : recording.steps.values(),
-  );
+  run.state = new RunState(await journal.keepState(firstState), journal.isReplay ? [] : recording.steps.values());
   journal.beforeNewStep = () => {
     if (run.host?.isDraining()) throw new Interrupt("paused");
   };

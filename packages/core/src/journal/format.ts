@@ -139,6 +139,8 @@ export type TurnEntry = {
   at: number;
   /** The sender's own id for the message. */
   key?: string;
+  /** In a rerun, the thread that it takes its results from. `key` is then the id of the turn there. */
+  rerunOf?: string;
   /** The turn with no reply that this one tries again. */
   retries?: string;
   sender: string;

@@ -1,4 +1,5 @@
 import { platform } from "#platform";
+import type { Original } from "../journal/original.ts";
 import type { ToolCall } from "../types/messages.ts";
 import { type Answer, type Approval, checkAnswer, type Question, type QuestionBody } from "../types/question.ts";
 import type { JsonSchema } from "../types/schema.ts";
@@ -42,11 +43,14 @@ export async function askForApproval(
   const toolCall = { ...call, args: shown };
   const body: QuestionBody = { kind: "approval", toolCall, ...(isRepeat && { repeatsUnknownOutcome: true }) };
   const { question, answer } = await ask(turn, body, { subject: { toolCall: call }, edits });
-  const { approve, reason, args } = answer as Approval;
-  if (!approve || question.kind !== "approval")
-    return `a person denied approval, so ${call.name} was not run.${reason ? ` Their reason: ${reason}` : ""}`;
+  const { approve, args } = answer as Approval;
+  if (!approve || question.kind !== "approval") return denialOf(call, answer as Approval);
   turn.steps.markApproved();
   return { args: args ?? question.toolCall.args, isEdited: args !== undefined };
+}
+
+export function denialOf({ name }: ToolCall, { reason }: Approval): string {
+  return `a person denied approval, so ${name} was not run.${reason ? ` Their reason: ${reason}` : ""}`;
 }
 
 type Asking = Pick<ApprovalRequest, "edits"> & {
@@ -80,12 +84,14 @@ async function ask(
   const isAnswered = Object.hasOwn(answers, question.id);
 
   const guard = () => {
+    if (run.original) return;
     if (!replay && (isAnswered || speaker.humanInput || !store)) return;
     chat.tracker.add("pending", steps.lastId, question);
     throw new Interrupt("paused");
   };
   const obtain = (): Answer | Promise<Answer> | undefined => {
     if (isAnswered) return answers[question.id];
+    if (run.original) return typedBefore(run.original, question);
     return speaker.humanInput
       ? speaker.humanInput(structuredClone(question), chat.state)
       : askAtTerminal(turn, question);
@@ -100,6 +106,12 @@ async function ask(
     return given;
   });
   return { question, answer };
+}
+
+/** In a rerun a person says what they said in the original, in order, and then leaves. */
+function typedBefore(original: Original, question: Question): Answer {
+  const typed = original.next("answer", question.agent, ({ outcome }) => typeof outcome === "string")?.outcome;
+  return (typed as string | undefined) ?? (question.kind === "input" && question.choices ? "" : "exit");
 }
 
 async function askAtTerminal({ chat }: Turn, question: Question): Promise<Answer> {

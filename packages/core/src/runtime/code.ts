@@ -1,12 +1,14 @@
 import type { Step } from "../journal/journal.ts";
+import type { Original } from "../journal/original.ts";
 import { findCodeBlocks } from "../tools/code-blocks.ts";
 import type { Draft, Message, ToolCall, ToolMessage } from "../types/messages.ts";
 import type { CodeBlock, CodeExecutor, CodeResult } from "../types/tool.ts";
 import { hashOf } from "../util/hash.ts";
-import { askForApproval } from "./ask.ts";
+import { askForApproval, denialOf } from "./ask.ts";
 import type { Outgoing, Turn } from "./conversation.ts";
 import { applyAfterTool, filterMessage, hooksOf, workFiltersOf } from "./hooks.ts";
 import { observed } from "./observe.ts";
+import { NO_RECORD, stepFromOriginal } from "./rerun.ts";
 import { ScriptCalls } from "./script-calls.ts";
 import { stateStepOf, toolRunOf } from "./tool-runners.ts";
 import { identityOf, trackOutcome, unresolvedAttempt } from "./unknown-outcomes.ts";
@@ -57,6 +59,7 @@ async function runCode(turn: Turn, blocks: CodeBlock[]): Promise<Outgoing> {
   const { speaker, steps, chat } = turn;
   const executor = speaker.codeExecutor as CodeExecutor;
   const toolCall: ToolCall = { type: "tool_call", id: `code_${steps.id}`, name: RUN_CODE, args: { blocks } };
+  if (chat.run.original) return codeFromOriginal(turn, chat.run.original, toolCall);
   const identity = identityOf(RUN_CODE, () => blocks);
   const earlier = unresolvedAttempt(turn, identity);
   const isRepeat = earlier !== undefined;
@@ -93,6 +96,23 @@ async function runCode(turn: Turn, blocks: CodeBlock[]): Promise<Outgoing> {
   calls.takeFromJournal();
   if (chat.run.failure) throw chat.run.failure.error;
   trackOutcome(turn, { id, toolCall, attempt, isReplayed }, outcome);
+  return { source: "code", draft: outcome.isBlocked ? "block" : draftOf(outcome), filters: [] };
+}
+
+async function codeFromOriginal(turn: Turn, original: Original, toolCall: ToolCall): Promise<Outgoing> {
+  const input = { code: hashOf(toolCall.args.blocks) };
+  const matches = original.callsTo(RUN_CODE).filter(({ args }) => (args.code ?? hashOf(args.blocks)) === input.code);
+  const { approval, step: recorded } = original.take(matches, turn.speaker.name) ?? {};
+  if (approval?.approve === false)
+    return { source: "code", draft: { content: `Error: ${denialOf(toolCall, approval)}` } };
+  const hook = recorded?.hooked ? undefined : hookOf(turn, toolCall);
+  const step = { kind: "code", agent: turn.speaker.name, input: () => input, hook } as const;
+  const outcome = await stepFromOriginal(
+    turn,
+    step,
+    { toolCall, recorded },
+    (given) => given ?? { problem: NO_RECORD },
+  );
   return { source: "code", draft: outcome.isBlocked ? "block" : draftOf(outcome), filters: [] };
 }
 

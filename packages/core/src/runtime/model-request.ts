@@ -11,6 +11,7 @@ import type { Conversation, Turn } from "./conversation.ts";
 import { DeltaStream } from "./deltas.ts";
 import { filtersOf, hooksOf, summaryHookOf } from "./hooks.ts";
 import { observed } from "./observe.ts";
+import { recordedReply } from "./rerun.ts";
 import { Interrupt } from "./run.ts";
 
 type RequestOptions = {
@@ -114,7 +115,10 @@ async function callModel(turn: Turn, request: ModelRequest, stream: DeltaStream)
     const reply = await observed(
       turn,
       { id: stream.id, kind: "model", name: model.id },
-      () => model.generate(request, { signal: run.signal, logger: run.logger, ...ids, ...stream.listeners }),
+      async () =>
+        run.original && model.hasEffects
+          ? recordedReply(turn, run.original, stream.id)
+          : model.generate(request, { signal: run.signal, logger: run.logger, ...ids, ...stream.listeners }),
       ({ usage, answeredBy }) => ({ usage, ...(answeredBy && { answeredBy }) }),
     );
     billed = reply;

@@ -16,6 +16,8 @@ export async function recall(turn: Turn, message: Message | undefined): Promise<
   if (steps.hasNext ? steps.next?.kind !== "recall" : !memory || !message) return undefined;
 
   const content = await steps.step({ kind: "recall", agent: speaker.name, hook: summaryHookOf(turn) }, async () => {
+    // What is remembered today may well come from the very chat that is run again.
+    if (chat.run.original) return String(chat.run.original.next("recall", speaker.name)?.outcome ?? "");
     const found = (message && (await memory?.recall(message, { context, signal: chat.run.signal }))) ?? [];
     // As JSON with no "<", no memory can close the list and pass for something else.
     const lines = found.map((text) => JSON.stringify(text).replaceAll("<", "\\u003c"));

@@ -1,4 +1,5 @@
 import type { Logger } from "pino";
+import type { Original } from "../journal/original.ts";
 import type { Steps } from "../journal/steps.ts";
 import type { ChatConfig } from "../types/agent.ts";
 import type { Emit, StepWrapper } from "../types/events.ts";
@@ -30,6 +31,8 @@ export type Run = {
   slots: ChatSlots;
   state: RunState;
   host: Host | undefined;
+  /** Set in a rerun, whose tools' results all come from this stored chat. */
+  original?: Original;
   /** Set when the chat was begun in journal format 1, whose monologues were forgotten and whose scripts left no steps. */
   isFormat1: boolean;
   /** Remote tools' results that wait for this run's hooks, by step. */
@@ -122,6 +125,7 @@ export function trackedResult(
     artifacts: tracker.list("artifacts"),
     pending: tracker.list("pending"),
     unknownOutcomes: tracker.list("unknownOutcomes"),
+    ...(run.original && { unrecordedCalls: tracker.list("unrecordedCalls") }),
   };
 }
 

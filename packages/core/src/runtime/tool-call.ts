@@ -2,6 +2,7 @@
 // A local tool, an agent as a tool, a remote tool and a call from a script differ only in "run".
 import type { Finished } from "../journal/format.ts";
 import type { Step } from "../journal/journal.ts";
+import type { Original } from "../journal/original.ts";
 import { jsonSchemaOf } from "../schema/schema.ts";
 import { mended } from "../schema/validate.ts";
 import { type CheckedArgs, checkCall, withDefaults } from "../tools/arguments.ts";
@@ -12,7 +13,7 @@ import { errorResult, type ToolCall, type ToolMessage, withEditedArgs } from "..
 import type { Approval } from "../types/question.ts";
 import type { ScriptCallOptions, Tool } from "../types/tool.ts";
 import { canonicalJson, messageOf } from "../util/values.ts";
-import { askForApproval } from "./ask.ts";
+import { askForApproval, denialOf } from "./ask.ts";
 import type { CallOutcome, Turn } from "./conversation.ts";
 import {
   applyAfterTool,
@@ -23,11 +24,13 @@ import {
   withheldResult,
   workFiltersOf,
 } from "./hooks.ts";
+import { recordedCall } from "./rerun.ts";
 import { withoutSecrets } from "./run.ts";
 import {
   isSettled,
   type ReadyCall,
   runAgent,
+  runFromOriginal,
   runLocally,
   runRemotely,
   toolRunOf,
@@ -62,7 +65,11 @@ export async function prepareToolCall(request: CallRequest): Promise<PreparedCal
     const suggested = await findAndValidate(request, request.call);
     const changed = await beforeTool(request.turn, suggested);
     const valid = changed ? await findAndValidate(request, changed) : suggested;
-    return { ...request, ready: await approve(request, valid) };
+    const { original } = request.turn.chat.run;
+    return {
+      ...request,
+      ready: await (original ? approveAsBefore(request, valid, original) : approve(request, valid)),
+    };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     request.turn.steps.skip();
@@ -80,10 +87,11 @@ export async function executeToolCall(prepared: PreparedCall): Promise<CallOutco
   }
 
   const { tool, call, checked, attempt } = ready;
-  const { chat: agentChat, queue } = targetOf(tool);
+  const { chat: agentChat, queue, isPure } = targetOf(tool);
   const recorded = steps.nextFinished;
   // Format 1 did not mark that `afterTool` had seen a local tool's result.
-  const hasPassed = chat.run.isFormat1 && recorded && !recorded.replaced && queue === undefined;
+  const wasFormat1 = chat.run.isFormat1 && recorded && !recorded.replaced && queue === undefined;
+  const hasPassed = wasFormat1 || (!isPure && ready.original?.hooked);
   const step: Step<CallOutcome> = {
     kind: "tool",
     agent: speaker.name,
@@ -96,6 +104,8 @@ export async function executeToolCall(prepared: PreparedCall): Promise<CallOutco
     const { result, verdict } = await runAgent(ready, agentChat);
     const hook = step.hook && (() => afterTool(prepared, result, verdict));
     outcome = await steps.step({ ...step, hook, isDerived: true }, () => result);
+  } else if (chat.run.original && !isPure) {
+    outcome = await runFromOriginal(ready, step);
   } else {
     const id = steps.nextId;
     outcome = await (queue === undefined ? runLocally(ready, step) : runRemotely(ready, step, queue));
@@ -184,6 +194,13 @@ async function approve(request: CallRequest, valid: ValidCall): Promise<ReadyCal
   // A hook may still block the edit, but not change what a person chose.
   await beforeTool(turn, edited);
   return { ...readyCall(request, edited), approvedArgs: args, editedArgs: args };
+}
+
+/** A rerun asks nobody, since nothing will run. What a person refused or edited in the original stays so. */
+async function approveAsBefore(request: CallRequest, valid: ValidCall, original: Original): Promise<ReadyCall> {
+  const { approval, step } = (await recordedCall(request.turn, original, valid)) ?? {};
+  if (approval?.approve === false) throw new Refusal(denialOf(valid.call, approval));
+  return { ...readyCall(request, valid), original: step, editedArgs: approval?.args };
 }
 
 /** A function's verdict is a step, so that a resume cannot skip a question. */

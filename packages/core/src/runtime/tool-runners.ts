@@ -1,5 +1,5 @@
-// The "run" phase of a tool call (see tool-call.ts): here, as an agent's chat, or on another worker.
-import type { Attempt } from "../journal/format.ts";
+// The "run" phase of a tool call (see tool-call.ts): here, as an agent's chat, on another worker, or from a rerun's original.
+import type { Attempt, Finished } from "../journal/format.ts";
 import type { Effect, Step } from "../journal/journal.ts";
 import { readOutput } from "../prompt/answer.ts";
 import { checkableOf } from "../schema/checkable.ts";
@@ -16,6 +16,7 @@ import { ChildRuns } from "./child-runs.ts";
 import type { CallOutcome, Turn } from "./conversation.ts";
 import { agentResultFilters, checksResults, filtersAround, withheldResult } from "./hooks.ts";
 import { observed } from "./observe.ts";
+import { NO_RECORD, stepFromOriginal } from "./rerun.ts";
 import { Interrupt, withoutSecrets } from "./run.ts";
 import { StateUpdates } from "./state.ts";
 
@@ -30,6 +31,8 @@ export type ReadyCall = {
   approvedArgs?: ToolCall["args"];
   editedArgs?: ToolCall["args"];
   script?: ScriptCallOptions;
+  /** In a rerun, the step of the same call in the original. */
+  original?: Finished;
   run: ToolRun;
   updates: StateUpdates;
   attempt(): Attempt;
@@ -137,6 +140,12 @@ export function runRemotely(ready: ReadyCall, step: Step<CallOutcome>, queue: st
     });
     throw new Interrupt("paused");
   });
+}
+
+export function runFromOriginal({ turn, call, original }: ReadyCall, step: Step<CallOutcome>): Promise<CallOutcome> {
+  return stepFromOriginal(turn, step, { toolCall: call, recorded: original }, (result) =>
+    result ? { ...result, toolCallId: call.id } : errorResult(call, `${call.name} was not run, because ${NO_RECORD}.`),
+  );
 }
 
 /** What a tool or code is given, and the updates to the state that it makes. */

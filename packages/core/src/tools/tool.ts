@@ -138,7 +138,12 @@ export function deferTool(original: Tool): Tool {
 }
 
 /** Where a chat takes a call in place of calling `execute`: to an agent's nested chat, or to the workers of a queue. */
-export type ToolTarget = { chat?(args: unknown): ChatConfig; queue?: string };
+export type ToolTarget = {
+  chat?(args: unknown): ChatConfig;
+  queue?: string;
+  /** Set for a built-in tool that only steers the chat, such as a handoff. It runs even in a rerun. */
+  isPure?: true;
+};
 
 /** The target sits on `execute`, so that `tool({ ...original })` keeps it and a copy with another `execute` does not. */
 export function setTarget({ execute }: Pick<Tool, "execute">, target: ToolTarget): void {

@@ -43,8 +43,11 @@ export type RunOptions<Context = unknown, State = unknown> = {
   chatId?: string;
   /** Answers to a paused chat's questions, by their ids. */
   answers?: Record<string, Answer>;
-  /** Takes these steps from the journal alone, and fails on drift. */
-  replay?: Replay;
+  /**
+   * Takes these steps from the stored chat, and writes nothing. "all" and "models" fail on drift. With "tools" the models
+   * are live, and a call gets the recorded result of the same tool and arguments.
+   */
+  replay?: Replay | "tools";
 };
 
 /** Limits what a model is shown of a long chat. The transcript itself stays whole. */

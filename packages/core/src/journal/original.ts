@@ -1,0 +1,83 @@
+// The stored chat that a rerun takes its results from. Nothing in it is matched by position, since the models are live.
+import type { ToolCall } from "../types/messages.ts";
+import type { Approval } from "../types/question.ts";
+import type { JournalEntry } from "../types/store.ts";
+import { type Finished, positionAfter, readRecording, type StepKind } from "./format.ts";
+import { readChat } from "./read.ts";
+import { readTurns } from "./turns.ts";
+
+/** A call or a code run. It has no `step` if a person refused it. */
+export type RecordedCall = Pick<ToolCall, "name" | "args"> & {
+  id: string;
+  agent: string;
+  approval?: Approval;
+  step?: Finished;
+};
+
+const parentOf = (id: string): string => id.slice(0, id.lastIndexOf("."));
+
+export class Original {
+  readonly firstState: unknown;
+  /** Of a thread, the steps of the turn that is run again. */
+  readonly #steps: Finished[];
+  /** Those of that turn come first, and then the nearest. */
+  readonly #calls: RecordedCall[];
+  readonly #taken = new Set<object>();
+  #stateVersion = 0;
+
+  constructor(chatId: string, entries: readonly JournalEntry[], turn?: string) {
+    const { steps } = readChat(chatId, entries);
+    const distance = ({ id }: { id: string }) => (turn === undefined ? 0 : Number(turn) - Number.parseInt(id, 10));
+    const rank = (call: RecordedCall) => (distance(call) < 0 ? steps.length - distance(call) : distance(call));
+    this.#steps = steps.filter((step) => distance(step) === 0);
+    this.#calls = callsIn(steps).sort((a, b) => rank(a) - rank(b));
+    const entry = readTurns(chatId, entries).find((each) => each.entry.id === turn)?.entry;
+    this.firstState = entry ? entry.before.state : readRecording(chatId, entries).state;
+  }
+
+  callsTo(name: string): RecordedCall[] {
+    return this.#calls.filter((call) => call.name === name);
+  }
+
+  /** Equal calls give their results in order, the agent's own first. A call that is made once more gets the last again. */
+  take(matches: readonly RecordedCall[], agent: string): RecordedCall | undefined {
+    const own = matches.filter(({ id }) => this.#steps.some((step) => step.id === id));
+    const unused = own.filter((call) => !this.#taken.has(call));
+    const call = unused.find((each) => each.agent === agent) ?? unused[0] ?? own.at(-1) ?? matches[0];
+    if (call) this.#taken.add(call);
+    return call;
+  }
+
+  /** The agent's next step of this kind that `fits`. */
+  next(kind: StepKind, agent: string, fits: (step: Finished) => boolean = () => true): Finished | undefined {
+    const step = this.#steps.find(
+      (each) => each.kind === kind && each.agent === agent && !this.#taken.has(each) && fits(each),
+    );
+    if (step) this.#taken.add(step);
+    return step;
+  }
+
+  /** The state that a call left, unless a later one has been given already. A state is stored whole, with all before it. */
+  stateAfter(step: Finished): { value: unknown } | undefined {
+    const { state } = step;
+    if (!state || !this.#steps.includes(step) || state.version <= this.#stateVersion) return undefined;
+    this.#stateVersion = state.version;
+    return state;
+  }
+}
+
+/** A call that a person was asked about is known by what they were asked, and not by their edit. */
+function callsIn(steps: readonly Finished[]): RecordedCall[] {
+  const byId = new Map(steps.map((step) => [step.id, step]));
+  const calls = new Map<string, RecordedCall>();
+  for (const step of steps) {
+    const { id, kind, agent, input } = step;
+    const asked = kind === "question" ? (input?.toolCall as ToolCall | undefined) : undefined;
+    const approval = asked && (byId.get(positionAfter(id))?.outcome as Approval | undefined);
+    if (approval) calls.set(parentOf(id), { id, agent, name: asked.name, args: asked.args, approval });
+    if (kind !== "tool" && kind !== "code") continue;
+    const { name = "run_code", arguments: args = input } = input ?? {};
+    calls.set(parentOf(id), { id, agent, name, args, ...calls.get(parentOf(id)), step } as RecordedCall);
+  }
+  return [...calls.values()].filter(({ step, approval }) => step || !approval?.approve);
+}
