@@ -92,3 +92,27 @@ test.each(pages.filter((page) => blocksOf(page).some(({ runs }) => runs)))(
     }
   },
 );
+
+test("the tutorial's support desk holds the conversation that it shows, with a new process for each line", async () => {
+  const page = "docs/tutorial/support-desk.md";
+  const session = blocksOf(page).find(({ language }) => language === "text").code;
+  const call = (name, args) => ({ toolCalls: [{ name, args }] });
+  const server = await strictServer([
+    ...[call("add", { item: "tea" }), "Tea is in your cart."],
+    ...[call("transfer_to_Billing"), call("refund", { euros: 80 }), "I have refunded 30 euros."],
+    "You are welcome.",
+  ]);
+  onTestFinished(() => server.close());
+
+  let printed = "";
+  for (const [, line] of session.matchAll(/^> (.*)/gm)) {
+    const runner = "process.chdir(process.argv[1]); await import(process.argv[1] + '/desk.js');";
+    const env = { OPENAI_BASE_URL: server.baseURL, OPENAI_MODEL: "docs" };
+    const { child, ended } = launch(nodeCommand(runner, folderOf(page)), env);
+    child.stdin.end(`${line}\n`);
+    printed += `> ${line}\n${(await ended).output}`;
+  }
+  expect(printed).toBe(session);
+  expect(JSON.stringify(server.requests.at(-1).messages)).toContain("Refunded 30 euros.");
+  server.assertDone();
+});
