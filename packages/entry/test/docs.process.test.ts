@@ -116,3 +116,17 @@ test("the tutorial's support desk holds the conversation that it shows, with a n
   expect(JSON.stringify(server.requests.at(-1).messages)).toContain("Refunded 30 euros.");
   server.assertDone();
 });
+
+test("the README's example prints the transcript under it", async () => {
+  const server = await strictServer([
+    { toolCalls: [{ name: "multiply", args: { a: 44298, b: 5 } }] },
+    "It is 221490. TERMINATE",
+  ]);
+  onTestFinished(() => server.close());
+  const env = { OPENAI_BASE_URL: server.baseURL, OPENAI_MODEL: "docs", NO_COLOR: "1", FORCE_COLOR: undefined };
+  const { ended } = launch(
+    nodeCommand("await import(process.argv[1]);", join(folderOf("README.md"), "block-0.js")),
+    env,
+  );
+  expect((await ended).output).toContain(blocksOf("README.md")[1].code);
+});
