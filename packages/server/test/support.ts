@@ -1,4 +1,4 @@
-import { memoryStore } from "conversable";
+import { ConversableAgent, memoryStore } from "conversable";
 import { onTestFinished, vi } from "vitest";
 import { connect as a2a } from "./clients/a2a.ts";
 import { connect as agUi } from "./clients/ag-ui.ts";
@@ -10,7 +10,7 @@ import { desk, listen } from "./fixtures/desk.ts";
 const CLIENTS = { ui, agUi, a2a, mcp, mcp2025 };
 export const PROTOCOLS = Object.keys(CLIENTS);
 
-export const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 5 });
+export const until = (check) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
 
 /** Clients of a server, and plain requests to it. Both are Ada's, about the thread "t", unless told otherwise. */
 export function clientsOf(url) {
@@ -49,13 +49,23 @@ export async function serve({ agent, store = memoryStore(), ...options } = {}) {
     server.closeAllConnections();
     server.close();
   });
-  return { ...own, ...clientsOf(url), server, store, refunds, warnings, questions, wire: () => sent.join("") };
+  return {
+    ...own,
+    agent: agent ?? own.agent,
+    ...clientsOf(url),
+    server,
+    store,
+    refunds,
+    warnings,
+    questions,
+    wire: () => sent.join(""),
+  };
 }
 
 /** A model whose requests the test answers by hand. */
 export function manualModel() {
   const requests = [];
-  const generate = (request, { onText, onReasoning, signal }) =>
+  const generate = (request, { onText, onReasoning, onRetry, signal }) =>
     new Promise((resolve, reject) => {
       let content = "";
       signal.addEventListener("abort", () => reject(signal.reason));
@@ -67,10 +77,19 @@ export function manualModel() {
         write(text);
         resolve({ content, toolCalls: [], usage: { inputTokens: 1, outputTokens: 1 }, ...rest });
       };
-      requests.push({ messages: [...request.messages], signal, write, think: onReasoning, end, fail: reject });
+      const retry = () => {
+        content = "";
+        onRetry("overloaded");
+      };
+      requests.push({ retry, messages: [...request.messages], signal, write, think: onReasoning, end, fail: reject });
     });
   const asked = (number) => until(() => requests[number - 1] ?? Promise.reject(new Error(`No request ${number} yet`)));
   return { id: "manual", generate, requests, asked };
+}
+
+export async function serveManual(options = {}) {
+  const model = manualModel();
+  return { ...(await serve({ agent: new ConversableAgent({ name: "Slow", model }), ...options })), model };
 }
 
 /** The texts of UI messages, one string for each. */
