@@ -108,7 +108,8 @@ export function eventStream(
   let isCancelled = false;
   const body = new ReadableStream<Uint8Array>({
     start(stream) {
-      heartbeat = setInterval(() => stream.desiredSize && stream.enqueue(encoder.encode(":\n\n")), HEARTBEAT_MS);
+      heartbeat = setInterval(() => stream.desiredSize === 1 && stream.enqueue(encoder.encode(":\n\n")), HEARTBEAT_MS);
+      heartbeat.unref?.();
       if (request.signal.aborted) leave();
       request.signal.addEventListener("abort", leave);
     },

@@ -1,6 +1,7 @@
 // For the people behind a served agent.
 import {
   type Answer,
+  busy,
   type ConversableAgent,
   checkOptions,
   RUN_RULES,
@@ -9,6 +10,7 @@ import {
   storeAnswer,
   whenFree,
 } from "#core";
+import { registryOf } from "./turns/registry.ts";
 import { currentChatId, prefixOf } from "./turns/stored-thread.ts";
 
 /** A turn that is still running holds its thread, so an answer may have to wait. */
@@ -28,7 +30,14 @@ export async function answerQuestion(
   const known = { store: RUN_RULES.store, questionId: rules.name, answer: rules.anything };
   checkOptions("answerQuestion()", options, known, Object.keys(known));
   const { store, questionId, answer } = options;
-  return whenFree(() => storeAnswer(store, chatId, questionId, answer), AbortSignal.timeout(ANSWER_WAIT_MS));
+  const signal = AbortSignal.timeout(ANSWER_WAIT_MS);
+  const isNew = await whenFree(() => storeAnswer(store, chatId, questionId, answer), signal).catch((error) => {
+    throw error === signal.reason ? busy(chatId) : error;
+  });
+  // A handler in this process need not wait for its next look at the store.
+  for (const watch of [...registryOf(store).watches.values()])
+    if (watch.chatId === chatId) watch.end({ hasChanged: true });
+  return isNew;
 }
 
 /** The id that a user's served thread has in the store, for `agent.thread`, the inspector and the command line. */

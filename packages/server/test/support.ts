@@ -1,13 +1,8 @@
 import { ConversableAgent, memoryStore } from "conversable";
 import { onTestFinished, vi } from "vitest";
-import { connect as a2a } from "./clients/a2a.ts";
-import { connect as agUi } from "./clients/ag-ui.ts";
-import { connect as ui } from "./clients/ai-sdk.ts";
-import { connect as mcp } from "./clients/mcp.ts";
-import { connect as mcp2025 } from "./clients/mcp-2025.ts";
 import { desk, listen } from "./fixtures/desk.ts";
 
-const CLIENTS = { ui, agUi, a2a, mcp, mcp2025 };
+const CLIENTS = { ui: "ai-sdk", agUi: "ag-ui", a2a: "a2a", mcp: "mcp", mcp2025: "mcp-2025" };
 export const PROTOCOLS = Object.keys(CLIENTS);
 
 export const until = (check) => vi.waitFor(check, { timeout: 10_000, interval: 5 });
@@ -30,7 +25,8 @@ export function clientsOf(url) {
     url,
     request,
     async connect(protocol, { user = "ada", threadId = "t" } = {}) {
-      const client = await CLIENTS[protocol](url, { threadId, headers: { "x-user": user } });
+      const { connect } = await import(`./clients/${CLIENTS[protocol]}.ts`);
+      const client = await connect(url, { threadId, headers: { "x-user": user } });
       onTestFinished(() => client.close());
       return client;
     },

@@ -301,13 +301,36 @@ describe("questions", () => {
     expect(refunds).toEqual([]);
   });
 
-  test("a turn waits although onQuestion fails", async () => {
-    const { connect, warnings, history } = await serve({ onQuestion: () => Promise.reject(new Error("mail is down")) });
+  test("an answer that reaches the store by another way is noticed with no client there", async () => {
+    const { connect, questions, refunds, store } = await serve();
     await (await connect("ui")).send("refund");
-    expect([(await history())[1].metadata.status, warnings]).toEqual([
-      "waiting",
-      [expect.stringContaining("mail is down")],
-    ]);
+    const [{ chatId, question }] = questions;
+    await answerQuestion(chatId, { store: { ...store }, questionId: question.id, answer: { approve: true } });
+    await until(() => expect(refunds).toEqual([5]));
+  });
+
+  test("a call that a script makes is approved like any other", async () => {
+    const pay = tool({ name: "pay", description: "Pay.", needsApproval: true, execute: () => "paid" });
+    const execute = (_blocks, { callTool, signal }) =>
+      new Promise((resolve, reject) => {
+        signal.addEventListener("abort", () => reject(signal.reason));
+        callTool("pay", {}).then(({ content }) => resolve({ exitCode: 0, output: content }));
+      });
+    const model = scriptedModel(["```js\nsecretScript()\n```", "It is paid."]);
+    const agent = new ConversableAgent({ name: "Coder", model, codeExecutor: { execute, tools: [pay] } });
+    const { connect, wire } = await serve({ agent, mayAnswer: () => true });
+    const page = await connect("ui");
+    const [approval] = (await page.send("Pay.")).pendingApprovals;
+    expect([approval.name, (await page.approve(approval.id, true)).text]).toEqual(["pay", "It is paid."]);
+    expect(page.client.lastMessage.parts[0].state).toBe("output-available");
+    expect(wire()).not.toContain("secretScript");
+  });
+
+  test.each(["onQuestion", "mayAnswer"])("a turn waits for staff although %s fails", async (option) => {
+    const { connect, warnings, history } = await serve({ [option]: () => Promise.reject(new Error("mail is down")) });
+    await (await connect("ui")).send("refund");
+    expect(warnings).toEqual([expect.stringContaining("mail is down")]);
+    expect((await history())[1].metadata.status).toBe("waiting");
   });
 
   test("the next message answers a question for text", async () => {

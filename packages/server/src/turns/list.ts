@@ -15,12 +15,13 @@ const TITLE_LENGTH = 80;
 export async function* threadsOf(
   settings: Settings,
   user: User,
+  options?: { endsOnly: boolean },
 ): AsyncGenerator<{ thread: ServedThread; turns: Turn[] }> {
   const prefix = prefixOf(settings.namespace, user.userId);
   for (const chatId of await settings.store.list()) {
     if (!chatId.startsWith(prefix)) continue;
     const thread = new ServedThread(settings, user, chatId.slice(prefix.length));
-    const turns = await thread.turns().catch((error) => {
+    const turns = await thread.turns(options).catch((error) => {
       if (error instanceof JournalError && error.code === "damaged") return [];
       throw error;
     });
@@ -33,7 +34,7 @@ export async function listThreads(settings: Settings, user: User, request: Reque
   const limit = Number(new URL(request.url).searchParams.get("limit") ?? 50);
   if (!Number.isInteger(limit) || limit < 1) throw new Refusal(400, '"limit" must be a whole number, 1 or more.');
   const summaries: ThreadSummary[] = [];
-  for await (const { thread, turns } of threadsOf(settings, user)) {
+  for await (const { thread, turns } of threadsOf(settings, user, { endsOnly: true })) {
     const [first, latest] = [turns[0], turns.at(-1)];
     if (!first || !latest) continue;
     const { message } = first;

@@ -170,6 +170,7 @@ export class Reply {
     this.hasPaused = true;
     if (question.kind !== "approval") return;
     const { id, name, args } = question.toolCall;
+    if (!this.#call(chat, id)) this.#addCall(chat, question.id, question.agent, question.toolCall);
     const call = this.#call(chat, id);
     const approval = typeof answer === "object" ? answer : undefined;
     if (call) this.#set({ ...call, name, args: approval?.args ?? args, question, approved: approval?.approve });

@@ -1,5 +1,5 @@
 // Runs a turn to its next pause or end. No request owns it, so a dropped connection changes nothing.
-import { type Answer, ChatError, type ChatResult, mayBeFromHook, messageOf, type Question, warn } from "#core";
+import { type Answer, ChatError, type Input, mayBeFromHook, messageOf, type Question, warn } from "#core";
 import type { Settings, User } from "../options.ts";
 import type { ActiveTurn } from "./registry.ts";
 import { isBusy, StoredThread } from "./stored-thread.ts";
@@ -8,7 +8,8 @@ import type { Outcome } from "./turn.ts";
 const FOLLOW_MS = 250;
 
 /** `send` a message, `answer` questions, or `recover` a turn that the store shows as running. */
-export type Work = { type: "send" } | { type: "answer"; answers: Record<string, Answer> } | { type: "recover" };
+export type Work =
+  { type: "send"; message: Input } | { type: "answer"; answers: Record<string, Answer> } | { type: "recover" };
 
 export type Caller = { settings: Settings; user: User; threadId: string };
 
@@ -25,14 +26,15 @@ export async function runTurn(caller: Caller, active: ActiveTurn, work: Work, an
     const options = { context: user.context, budget, hooks, logger, signal: stopper.signal };
     const chat =
       work.type === "send"
-        ? thread.send(turn.message, { ...options, id: turn.key })
+        ? thread.send(work.message, { ...options, id: turn.key })
         : thread.resume({ ...options, answers: work.type === "answer" ? work.answers : undefined });
-    turn.reply.listen(chat, { keepsReasoning: settings.showReasoning });
+    turn.listen(chat, { keepsReasoning: settings.showReasoning });
     const result = await chat;
     for (const question of result.pending)
       if (!announced.some(({ id }) => id === question.id)) void announce(caller, turn.chatId, question);
     // Questions, and the calls that scripts make, are in the journal alone.
-    return result.stopReason === "paused" || work.type !== "send" ? await reload(settings, active) : endOf(result);
+    const isPlainReply = work.type === "send" && !["paused", "budget", "blocked"].includes(result.stopReason);
+    return isPlainReply ? { status: "done" } : await reload(settings, active);
   } catch (error) {
     if (stopper.signal.aborted) return { status: "stopped" };
     // A hook's error may quote the very text that it was to remove.
@@ -42,16 +44,11 @@ export async function runTurn(caller: Caller, active: ActiveTurn, work: Work, an
   }
 }
 
-function endOf({ stopReason }: ChatResult): Outcome {
-  if (stopReason === "budget") return { status: "failed", isOverBudget: true };
-  return { status: stopReason === "blocked" ? "blocked" : "done" };
-}
-
 async function reload({ store }: Settings, { turn }: ActiveTurn): Promise<Outcome> {
   const thread = await StoredThread.read(store, turn.chatId);
   const stored = thread.find(turn.key);
   if (!stored) return { status: "stopped" };
-  turn.reply.load(stored);
+  turn.load(stored);
   return thread.outcomeOf(stored);
 }
 

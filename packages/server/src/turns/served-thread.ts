@@ -66,12 +66,14 @@ export class ServedThread {
       const isRetry = stored === thread.latest && edit === undefined && (isEdit || !hasReply);
       if (!active && (!stored || isRetry)) return this.#send(thread, id, sent);
 
+      if (this.#active.length === 0) this.#checkLimit();
       await this.#stop();
-      this.#checkLimit();
       const stopped = await this.#read();
       const turn = stopped.find(id);
       if (turn) await stopped.rewind(this.settings.store, this.#homeId, turn, { edit });
-      return this.#send(await this.#read(), id, edit ?? stored?.entry.message ?? sent, { isAdmitted: true });
+      // A message that a hook blocked was not kept.
+      const message = edit ?? (stored && status !== "blocked" ? stored.entry.message : sent);
+      return this.#send(await this.#read(), id, message, { isAdmitted: true });
     });
   }
 
@@ -95,12 +97,13 @@ export class ServedThread {
     });
   }
 
-  /** Every turn, as it stands now. It runs nothing. */
-  async turns(): Promise<Turn[]> {
+  /** Every turn as it stands now, or with `endsOnly` at least the first and the last. It runs nothing. */
+  async turns({ endsOnly = false } = {}): Promise<Turn[]> {
     // A turn that ends during the read is then complete in memory, if not in what was read.
     const active = this.#active.map(({ turn }) => turn);
     const thread = await this.#read();
     const rest = thread.turns.filter((stored) => !active.some(({ key }) => key === keyOf(stored)));
+    if (endsOnly) rest.splice(1, rest.length - 2);
     return [...rest.map((stored) => thread.turnOf(stored)), ...active];
   }
 
@@ -120,9 +123,16 @@ export class ServedThread {
   }
 
   async mayAnswer(question: Question): Promise<boolean> {
-    const verdict = this.#verdicts.get(question.id) ?? (await this.settings.mayAnswer?.(this.user, question)) === true;
-    this.#verdicts.set(question.id, verdict);
-    return verdict;
+    const { mayAnswer, logger } = this.settings;
+    try {
+      const verdict = this.#verdicts.get(question.id) ?? (await mayAnswer?.(this.user, question)) === true;
+      this.#verdicts.set(question.id, verdict);
+      return verdict;
+    } catch (error) {
+      warn(`mayAnswer failed, so the question is left to staff: ${messageOf(error)}`, logger);
+      this.#verdicts.set(question.id, false);
+      return false;
+    }
   }
 
   /** Resolves when a waiting turn may have changed, or `signal` aborts. */
@@ -156,8 +166,8 @@ export class ServedThread {
     latestSent.set(this.#homeId, { id: key, hash: hashOf(message), key: answered ? keyOf(answered) : key });
     if (answered) return this.#goOn(thread, answered, { type: "answer", answers: { [asked.id]: message as string } });
     if (stored && stored === thread.latest && !stored.recording.end)
-      return this.#goOn(thread, stored, { type: "send" }, message);
-    return this.#start(new Turn(thread.chatId, key, message), { type: "send" });
+      return this.#goOn(thread, stored, { type: "send", message });
+    return this.#start(new Turn(thread.chatId, key, message), { type: "send", message });
   }
 
   /** Whether the message with this key, which is `stored` so, was sent as `sent`. */
@@ -231,9 +241,9 @@ export class ServedThread {
     return turn;
   }
 
-  #goOn(thread: StoredThread, stored: StoredTurn, work: Work, message: Input = stored.entry.message): Turn {
-    const turn = new Turn(thread.chatId, keyOf(stored), message);
-    turn.reply.load(stored);
+  #goOn(thread: StoredThread, stored: StoredTurn, work: Work): Turn {
+    const turn = new Turn(thread.chatId, keyOf(stored), stored.entry.message);
+    turn.load(stored);
     if (work.type === "answer") turn.reply.addAnswers(work.answers);
     const outcome = thread.outcomeOf(stored);
     return this.#start(turn, work, outcome.status === "waiting" ? outcome.questions : []);

@@ -72,7 +72,7 @@ export class StoredThread {
   /** A stored turn as clients are shown it. */
   turnOf(stored: StoredTurn): Turn {
     const turn = new Turn(this.chatId, keyOf(stored), stored.entry.message, stored.steps.at(-1)?.at ?? stored.entry.at);
-    turn.reply.load(stored);
+    turn.load(stored);
     turn.settle(this.outcomeOf(stored));
     return turn;
   }

@@ -1,4 +1,4 @@
-import type { Input, Question, Stop, StoredTurn } from "#core";
+import type { Chat, Input, Question, Stop, StoredTurn } from "#core";
 import { Reply } from "./reply.ts";
 
 /** How a turn stands. One that is `running` in the store may run in another process, or have died with one. */
@@ -16,7 +16,9 @@ export const keyOf = ({ entry }: StoredTurn): string => entry.key ?? `turn-${ent
 export class Turn {
   readonly key: string;
   readonly chatId: string;
-  readonly message: Input;
+  /** As it was sent until `isStored`, and then as hooks have left it. */
+  message: Input;
+  isStored = false;
   readonly reply: Reply;
   /** When it began or, if it is stored, when it last did something. */
   readonly at: number;
@@ -33,6 +35,21 @@ export class Turn {
 
   get outcome(): Outcome {
     return this.#outcome;
+  }
+
+  /** Takes in what the store has of it. */
+  load(stored: StoredTurn): void {
+    this.message = stored.entry.message;
+    this.isStored = true;
+    this.reply.load(stored);
+  }
+
+  listen(chat: Chat<unknown>, options: { keepsReasoning?: boolean }): void {
+    chat.once("message", ({ message: { content, attachments } }) => {
+      this.message = attachments ? { content: content ?? "", attachments } : (content ?? "");
+      this.isStored = true;
+    });
+    this.reply.listen(chat, options);
   }
 
   settle(outcome: Outcome): void {

@@ -7,6 +7,9 @@ import type { Outcome, Turn } from "./turn.ts";
 /** How a reply stands. It is `asking` if this user may answer one of its questions, and `waiting` if only staff may. */
 export type ReplyStatus = "running" | "asking" | "waiting" | "done" | "stopped" | "blocked" | "failed";
 
+/** The `metadata` of each assistant message that `uiHandler` sends. `notice` is a sentence to show, or empty. */
+export type ReplyMetadata = { status: ReplyStatus; notice: string };
+
 /** An approval that this user may give now. */
 export type OpenApproval = { id: string; call: CallPart };
 

@@ -2,10 +2,14 @@
 import { isRetryable, type Store } from "#core";
 
 const POLL_MS = 500;
+/** However many threads wait, a process reads no more than about this many a second. */
+const MAX_POLLS_A_SECOND = 500;
 /** With no client waiting, the polls grow rarer with the question's age, up to this interval. */
 const SLOWEST_POLL_MS = 30_000;
 /** After this long with no client waiting, the turn goes on only when its user comes back. */
 const UNATTENDED_MS = 24 * 60 * 60 * 1000;
+
+let watchCount = 0;
 
 export class Watch {
   readonly chatId: string;
@@ -23,6 +27,7 @@ export class Watch {
     this.chatId = chatId;
     this.length = length;
     this.#onEnd = onEnd;
+    watchCount++;
     this.#schedule();
   }
 
@@ -49,6 +54,7 @@ export class Watch {
   end({ hasChanged }: { hasChanged: boolean }): void {
     if (this.#isOver) return;
     this.#isOver = true;
+    watchCount--;
     clearTimeout(this.#timer);
     this.#onEnd(hasChanged);
     for (const leave of this.#clients) leave();
@@ -59,7 +65,8 @@ export class Watch {
     if (idleMs > UNATTENDED_MS) this.end({ hasChanged: false });
     if (this.#isOver) return;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#poll(), Math.min(Math.max(POLL_MS, idleMs / 10), SLOWEST_POLL_MS));
+    const wanted = Math.max(POLL_MS, idleMs / 10, (1000 * watchCount) / MAX_POLLS_A_SECOND);
+    this.#timer = setTimeout(() => this.#poll(), Math.min(wanted, SLOWEST_POLL_MS));
     // A question that waits must not keep a process alive.
     if (!this.isAttended) this.#timer.unref?.();
   }

@@ -1,9 +1,10 @@
 import type { AgentCard } from "@a2a-js/sdk";
-import { type ConversableAgent, isRecord, loadOptional, rules } from "#core";
+import { type ConversableAgent, isRecord, rules } from "#core";
 import { authenticate, eventStream, type Handler, json, preload, readJson, refusalOf, rpcError } from "../../http.ts";
 import { type HandlerOptions, type Settings, settingsOf } from "../../options.ts";
+import { type A2aSdk, loadA2aSdk } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
-import { Methods, type Sdk } from "./methods.ts";
+import { Methods } from "./methods.ts";
 
 /** What `a2aHandler` takes. */
 export type A2aHandlerOptions = HandlerOptions & {
@@ -21,14 +22,6 @@ const OWN_RULES = {
   card: rules.object,
 };
 
-async function load(): Promise<Sdk> {
-  return {
-    ...(await import("@a2a-js/sdk")),
-    ...(await import("@a2a-js/sdk/server")),
-    ...(await import("@a2a-js/sdk/errors")),
-  };
-}
-
 /**
  * Serves an agent to other agents over A2A 1.0, with JSON-RPC. Mount it on the card's path and on the path that the
  * card names. It needs the package `@a2a-js/sdk`.
@@ -40,9 +33,9 @@ async function load(): Promise<Sdk> {
  */
 export function a2aHandler(agent: ConversableAgent, options: A2aHandlerOptions): Handler {
   const settings = settingsOf("a2aHandler()", agent, options, OWN_RULES);
-  const loading = preload(loadOptional("a2aHandler()", "@a2a-js/sdk", load), settings);
+  const loading = preload(loadA2aSdk(), settings);
 
-  function cardOf(sdk: Sdk, request: Request): AgentCard {
+  function cardOf(sdk: A2aSdk, request: Request): AgentCard {
     const url = options.url ?? new URL("../a2a", request.url).href;
     const description = options.card?.description ?? `Talk with ${agent.name}.`;
     return sdk.AgentCard.fromJSON({
@@ -87,12 +80,17 @@ export function a2aHandler(agent: ConversableAgent, options: A2aHandlerOptions):
 
 type Call = { request: Request; body: Record<string, unknown>; methods: Methods; gone: AbortController };
 
-async function respond(sdk: Sdk, settings: Settings, { request, body, methods, gone }: Call): Promise<Response> {
+async function respond(sdk: A2aSdk, settings: Settings, { request, body, methods, gone }: Call): Promise<Response> {
   const version = request.headers.get("a2a-version");
   if (version) sdk.validateVersion(version, await methods.getAgentCard(), "JSONRPC");
   const result = await new sdk.JsonRpcTransportHandler(methods).handle(body, new sdk.ServerCallContext());
   if (methods.failure) throw methods.failure.error;
-  if (!(Symbol.asyncIterator in result)) return json(result);
+  if (!(Symbol.asyncIterator in result)) {
+    // No method has failed, so the SDK has tripped while it read the parameters.
+    const isUnread = isRecord(result.error) && result.error.code === sdk.A2A_ERROR_CODE.INTERNAL_ERROR;
+    if (isUnread) throw new Refusal(400, 'The "params" are not as A2A defines them.');
+    return json(result);
+  }
 
   // A refusal comes before the first event, and should have its HTTP status.
   const first = await result.next();
@@ -109,7 +107,7 @@ async function respond(sdk: Sdk, settings: Settings, { request, body, methods, g
   });
 }
 
-function errorOf(sdk: Sdk, settings: Settings, error: unknown, id: unknown = null): Response {
+function errorOf(sdk: A2aSdk, settings: Settings, error: unknown, id: unknown = null): Response {
   if (error instanceof sdk.A2AError) return json({ jsonrpc: "2.0", id, error: sdk.toJsonRpcError(error) });
   return rpcError(refusalOf(error, settings), id);
 }

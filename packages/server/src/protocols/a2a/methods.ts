@@ -12,16 +12,13 @@ import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import { type Answer, isRecord } from "#core";
 import { approvalOf, checkMessageId, inputOf, newThreadId, type SentFile } from "../../input.ts";
 import type { Settings, User } from "../../options.ts";
+import type { A2aSdk } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
 import { threadsOf } from "../../turns/list.ts";
 import { ServedThread } from "../../turns/served-thread.ts";
 import type { Turn } from "../../turns/turn.ts";
 import { follow, isOver, viewOf } from "../../turns/view.ts";
 import { readTaskId, taskOf, updatesOf } from "./tasks.ts";
-
-export type Sdk = typeof import("@a2a-js/sdk") &
-  typeof import("@a2a-js/sdk/server") &
-  typeof import("@a2a-js/sdk/errors");
 
 type Found = { thread: ServedThread; turn: Turn };
 
@@ -30,13 +27,13 @@ const MAX_PAGE_SIZE = 100;
 export class Methods implements A2ARequestHandler {
   /** What a method threw. The SDK would send any error's message to the client. */
   failure: { error: unknown } | undefined;
-  readonly #sdk: Sdk;
+  readonly #sdk: A2aSdk;
   readonly #settings: Settings;
   readonly #user: User;
   readonly #card: AgentCard;
   readonly #signal: AbortSignal;
 
-  constructor(sdk: Sdk, settings: Settings, user: User, card: AgentCard, signal: AbortSignal) {
+  constructor(sdk: A2aSdk, settings: Settings, user: User, card: AgentCard, signal: AbortSignal) {
     this.#sdk = sdk;
     this.#settings = settings;
     this.#user = user;
@@ -75,8 +72,10 @@ export class Methods implements A2ARequestHandler {
   cancelTask({ id }: { id: string }): Promise<Task> {
     return this.#noted(async () => {
       const { thread, key } = this.#threadOf(id);
+      // One that is stopped while it is queued never reaches the store.
+      const before = (await thread.turns()).find((turn) => turn.key === key);
       await thread.stop(key);
-      const found = await this.#find(id);
+      const found = before?.isStored === false ? { thread, turn: before } : await this.#find(id);
       if (found.turn.outcome.status !== "stopped") throw new this.#sdk.TaskNotCancelableError("The task is over.");
       return this.#taskOf(found);
     });

@@ -1,5 +1,6 @@
 // A turn as an A2A task, in the protocol's JSON form. A2A has no words for calls or approvals, so those are data parts.
 import type { Attachment } from "#core";
+import { checkThreadId } from "../../input.ts";
 import { Sent } from "../../turns/changes.ts";
 import type { CallPart, Part } from "../../turns/reply.ts";
 import type { Turn } from "../../turns/turn.ts";
@@ -24,13 +25,13 @@ const taskIdOf = (threadId: string, key: string): string => [threadId, key].map(
 export function readTaskId(taskId: string): { threadId: string; key: string } | undefined {
   try {
     const [threadId, key, ...rest] = taskId.split(":").map(decodeURIComponent);
-    return threadId && key && rest.length === 0 ? { threadId, key } : undefined;
+    return key && rest.length === 0 ? { threadId: checkThreadId(threadId), key } : undefined;
   } catch {
     return undefined;
   }
 }
 
-export function taskOf(contextId: string, { key, message, at }: Turn, view: View): Json {
+export function taskOf(contextId: string, { key, message, isStored, at }: Turn, view: View): Json {
   const taskId = taskIdOf(contextId, key);
   const { content, attachments } = typeof message === "string" ? { content: message, attachments: [] } : message;
   const parts = [...(content ? [{ text: content }] : []), ...(attachments ?? []).map(filePartOf)];
@@ -42,7 +43,7 @@ export function taskOf(contextId: string, { key, message, at }: Turn, view: View
       artifactOf(part),
       ...(part.type === "call" && part.result ? [resultOf(part)] : []),
     ]),
-    history: [{ messageId: key, role: "ROLE_USER", contextId, taskId, parts }],
+    history: isStored ? [{ messageId: key, role: "ROLE_USER", contextId, taskId, parts }] : [],
   };
 }
 

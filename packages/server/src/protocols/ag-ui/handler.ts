@@ -1,8 +1,9 @@
 import type { Message, ResumeEntry, UserMessage } from "@ag-ui/core";
-import { type Answer, type ConversableAgent, type Input, isRecord, loadOptional } from "#core";
+import { type Answer, type ConversableAgent, type Input, isRecord } from "#core";
 import { authenticate, eventStream, type Handler, json, preload, readJson, refusalOf } from "../../http.ts";
 import { approvalOf, inputOf, type SentFile } from "../../input.ts";
 import { type HandlerOptions, settingsOf } from "../../options.ts";
+import { loadAgUiSchemas } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
 import { Sent } from "../../turns/changes.ts";
 import type { Part } from "../../turns/reply.ts";
@@ -12,8 +13,16 @@ import { follow, viewOf } from "../../turns/view.ts";
 import { threadRoute } from "../thread-routes.ts";
 import { type Event, endOf, eventsOf, messagesOf, resultIdOf, userMessageOf } from "./events.ts";
 
-/** `known` are the ids of the client's messages, which only spare it a second copy. `isNew` is set if it has no more. */
-type Run = { thread: ServedThread; runId: string; turn: Turn | undefined; known: Set<unknown>; isNew: boolean };
+type Run = {
+  thread: ServedThread;
+  runId: string;
+  turn: Turn | undefined;
+  /** The ids of the client's messages, which serve only to spare it a second copy. */
+  known: Set<unknown>;
+  /** Whether the client's messages end with this turn's own. */
+  isNew: boolean;
+  waitsForStaff: boolean;
+};
 
 /**
  * Serves an agent to AG-UI clients, such as CopilotKit. It needs the package `@ag-ui/core`.
@@ -24,10 +33,7 @@ type Run = { thread: ServedThread; runId: string; turn: Turn | undefined; known:
  */
 export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
   const settings = settingsOf("agUiHandler()", agent, options);
-  const loading = preload(
-    loadOptional("agUiHandler()", "@ag-ui/core zod", () => import("@ag-ui/core/schemas")),
-    settings,
-  );
+  const loading = preload(loadAgUiSchemas(), settings);
 
   async function route(request: Request): Promise<Response> {
     const user = await authenticate(request, settings);
@@ -50,7 +56,10 @@ export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): H
     const turn = await turnFor(thread, last, answers);
     const known = new Set(messages.map((message) => isRecord(message) && message.id));
     const isNew = answers.length === 0 && last?.id === turn?.key && last !== undefined;
-    return eventStream(request, (signal) => events({ thread, runId: data.runId, turn, known, isNew }, signal));
+    // A turn that was waiting before this request is one that the client has come back for.
+    const waitsForStaff = turn?.outcome.status === "waiting";
+    const run = { thread, runId: data.runId, turn, known, isNew, waitsForStaff };
+    return eventStream(request, (signal) => events(run, signal));
   }
 
   return (request) =>
@@ -104,10 +113,8 @@ async function historyOf(thread: ServedThread, turns: Turn[]): Promise<Message[]
 }
 
 async function* events(run: Run, signal: AbortSignal): AsyncGenerator<Event[]> {
-  const { thread, runId, turn } = run;
+  const { thread, runId, turn, waitsForStaff } = run;
   const ids = { threadId: thread.threadId, runId };
-  // A turn that was waiting before this request is one that the client has come back for.
-  const waitsForStaff = turn?.outcome.status === "waiting";
   yield [{ type: "RUN_STARTED", ...ids }];
   if (!turn)
     return yield [

@@ -1,10 +1,11 @@
 import type { Server } from "@modelcontextprotocol/server";
-import { type ConversableAgent, loadOptional, rules } from "#core";
+import { type ConversableAgent, rules } from "#core";
 import { authenticate, type Handler, preload, readJson, refusalOf, rpcError } from "../../http.ts";
 import { type HandlerOptions, type Settings, settingsOf, type User } from "../../options.ts";
+import { loadMcpSdk, type McpSdk } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
 import { chat, chatTool } from "./chat-tool.ts";
-import { canAsk, type Sdk, Sessions } from "./sessions.ts";
+import { canAsk, Sessions } from "./sessions.ts";
 
 /** What `mcpHandler` takes. */
 export type McpHandlerOptions = HandlerOptions & {
@@ -26,13 +27,8 @@ const MAX_ROUNDS = 1000;
 export function mcpHandler(agent: ConversableAgent, options: McpHandlerOptions): Handler {
   const settings = settingsOf("mcpHandler()", agent, options, { description: rules.name });
   const { description = `Talk with ${agent.name}.` } = options;
-  const peer = loadOptional(
-    "mcpHandler()",
-    "@modelcontextprotocol/server",
-    () => import("@modelcontextprotocol/server"),
-  );
   const loading = preload(
-    peer.then((sdk) => ({
+    loadMcpSdk().then((sdk) => ({
       sdk,
       // In the 2026 revision, closing the connection is how a client cancels.
       modern: sdk.createMcpHandler(() => serverOf(sdk, settings, description, () => true), { legacy: "reject" }),
@@ -54,7 +50,7 @@ export function mcpHandler(agent: ConversableAgent, options: McpHandlerOptions):
   return (request) => route(request).catch((error) => rpcError(refusalOf(error, settings)));
 }
 
-function serverOf(sdk: Sdk, settings: Settings, description: string, isCancelled: () => boolean): Server {
+function serverOf(sdk: McpSdk, settings: Settings, description: string, isCancelled: () => boolean): Server {
   const server = new sdk.Server(
     { name: settings.agent.name, version: "1.0.0" },
     { capabilities: { tools: {} }, inputRequired: { maxRounds: MAX_ROUNDS } },

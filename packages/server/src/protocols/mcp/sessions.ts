@@ -3,9 +3,8 @@
 import type { AuthInfo, Server, WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/server";
 import { hashOf, isRecord } from "#core";
 import type { User } from "../../options.ts";
+import type { McpSdk } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
-
-export type Sdk = typeof import("@modelcontextprotocol/server");
 
 type Session = { transport: WebStandardStreamableHTTPServerTransport; ready: Promise<void>; openRequests: number };
 
@@ -19,12 +18,12 @@ const idOf = (nonce: string, user: User, asks: boolean): string =>
   `${nonce}.${hashOf([nonce, user.userId])}.${asks ? "form" : "none"}`;
 
 export class Sessions {
-  readonly #sdk: Sdk;
+  readonly #sdk: McpSdk;
   readonly #newServer: (isOpen: () => boolean) => Server;
   readonly #open = new Map<string, Session>();
 
   /** `isOpen` is false once every connection of the server's session has ended. */
-  constructor(sdk: Sdk, newServer: (isOpen: () => boolean) => Server) {
+  constructor(sdk: McpSdk, newServer: (isOpen: () => boolean) => Server) {
     this.#sdk = sdk;
     this.#newServer = newServer;
   }
@@ -62,10 +61,30 @@ export class Sessions {
     const transport = new this.#sdk.WebStandardStreamableHTTPServerTransport({ sessionIdGenerator: () => id });
     const ready = this.#newServer(() => session.openRequests > 0)
       .connect(transport)
+      .then(() => this.#offsetRequestIds(transport))
       .then(() => (isInitialized ? this.#repeatOpening(transport, url, id.endsWith(".form")) : undefined));
     const session: Session = { transport, ready, openRequests: 0 };
     this.#open.set(id, session);
     return session;
+  }
+
+  /**
+   * A server numbers its requests from 0. Were that so each time that a session is set up again, the answer to a form
+   * that was left open would be taken for the answer to a later one.
+   */
+  #offsetRequestIds(transport: Session["transport"]): void {
+    const { isJSONRPCNotification, isJSONRPCRequest, isJSONRPCResponse } = this.#sdk;
+    const offset = Number.parseInt(crypto.randomUUID().slice(-12), 16);
+    const [send, receive] = [transport.send.bind(transport), transport.onmessage];
+    transport.send = (message, options) => {
+      if (isJSONRPCRequest(message)) return send({ ...message, id: Number(message.id) + offset }, options);
+      if (!isJSONRPCNotification(message) || message.method !== "notifications/cancelled")
+        return send(message, options);
+      const params = { ...message.params, requestId: Number(message.params?.requestId) + offset };
+      return send({ ...message, params }, options);
+    };
+    transport.onmessage = (message, extra) =>
+      receive?.(isJSONRPCResponse(message) ? { ...message, id: Number(message.id) - offset } : message, extra);
   }
 
   /** The SDK learns of a session only from its first request. */

@@ -1,5 +1,5 @@
 import type { UIMessageChunk } from "ai";
-import { type Answer, type ConversableAgent, type Input, isRecord, loadOptional } from "#core";
+import { type Answer, type ConversableAgent, type Input, isRecord } from "#core";
 import {
   authenticate,
   eventStream,
@@ -13,14 +13,13 @@ import {
 } from "../../http.ts";
 import { approvalOf, inputOf } from "../../input.ts";
 import { type HandlerOptions, settingsOf } from "../../options.ts";
+import { type AiSdk, loadAiSdk } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
 import { ServedThread } from "../../turns/served-thread.ts";
 import type { Turn } from "../../turns/turn.ts";
 import { follow, isOver, viewOf } from "../../turns/view.ts";
 import { threadRoute } from "../thread-routes.ts";
 import { chunksOf, replyOf, userMessageOf } from "./messages.ts";
-
-type Sdk = typeof import("ai");
 
 /**
  * Serves an agent to the AI SDK's `useChat`. Mount it on a path and on everything under that path. It needs the
@@ -32,10 +31,7 @@ type Sdk = typeof import("ai");
  */
 export function uiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
   const settings = settingsOf("uiHandler()", agent, options);
-  const loading = preload(
-    loadOptional("uiHandler()", "ai zod", () => import("ai")),
-    settings,
-  );
+  const loading = preload(loadAiSdk(), settings);
 
   async function route(request: Request): Promise<Response> {
     const user = await authenticate(request, settings);
@@ -59,7 +55,7 @@ export function uiHandler(agent: ConversableAgent, options: HandlerOptions): Han
 }
 
 /** A turn that is over is sent only if no client has had its end, or on request. */
-async function rejoin(sdk: Sdk, request: Request, thread: ServedThread): Promise<Response> {
+async function rejoin(sdk: AiSdk, request: Request, thread: ServedThread): Promise<Response> {
   const turn = await thread.rejoin();
   const isOpen = turn && !isOver(turn.outcome.status);
   const isDue = turn && (isOpen || thread.isUndelivered(turn) || new URL(request.url).searchParams.has("replay"));
@@ -68,7 +64,7 @@ async function rejoin(sdk: Sdk, request: Request, thread: ServedThread): Promise
 
 /** The client posts its whole history, which a user can forge. Only the last message is read. */
 async function post(
-  sdk: Sdk,
+  sdk: AiSdk,
   request: Request,
   thread: ServedThread,
   body: Record<string, unknown>,
@@ -105,7 +101,7 @@ function answersIn(parts: unknown[]): Map<string, Answer> {
   );
 }
 
-async function inputIn(sdk: Sdk, given: unknown, { settings, user }: ServedThread): Promise<Input> {
+async function inputIn(sdk: AiSdk, given: unknown, { settings, user }: ServedThread): Promise<Input> {
   const checked = await sdk.safeValidateUIMessages({ messages: [given] });
   const [message] = checked.success ? checked.data : [];
   if (message?.role !== "user")
@@ -124,7 +120,7 @@ async function historyOf(thread: ServedThread): Promise<unknown[]> {
 }
 
 function stream(
-  sdk: Sdk,
+  sdk: AiSdk,
   request: Request,
   thread: ServedThread,
   turn: Turn,

@@ -4,10 +4,7 @@ import { urlOf } from "../../input.ts";
 import { type Change, Sent } from "../../turns/changes.ts";
 import type { CallPart, Part } from "../../turns/reply.ts";
 import type { Turn } from "../../turns/turn.ts";
-import type { ReplyStatus, View } from "../../turns/view.ts";
-
-/** The `metadata` of each assistant message that `uiHandler` sends. `notice` is a sentence to show, or empty. */
-export type ReplyMetadata = { status: ReplyStatus; notice: string };
+import type { ReplyMetadata, View } from "../../turns/view.ts";
 
 export const replyIdOf = (key: string): string => `${key}-reply`;
 

@@ -2,7 +2,7 @@
 import { ListTasksRequest, SendMessageRequest, TaskState } from "@a2a-js/sdk";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { answerQuestion } from "conversable/server";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { serve, serveManual, textsOf, until } from "./support.ts";
 
 const approveFirst = ({ questions: [{ chatId, question }], store }) =>
@@ -39,9 +39,9 @@ describe("AG-UI", () => {
     const server = await serve();
     const page = await server.connect("agUi");
     await page.send("refund");
-    let hasStarted = false;
-    const running = page.client.runAgent({}, { onRunStartedEvent: () => void (hasStarted = true) });
-    await until(() => expect(hasStarted).toBe(true));
+    const onRunStartedEvent = vi.fn();
+    const running = page.client.runAgent({}, { onRunStartedEvent });
+    await until(() => expect(onRunStartedEvent).toHaveBeenCalled());
     await approveFirst(server);
     await running;
     expect(contentsOf(page)).toEqual(["refund", "All done."]);
@@ -175,6 +175,17 @@ describe("A2A", () => {
     expect(model.requests[0].signal.aborted).toBe(true);
   });
 
+  test("a task that is still queued can be cancelled, and the one before it goes on", async () => {
+    const { connect, model } = await serveManual();
+    const { client } = await connect("a2a");
+    const first = client.sendMessage(message("m1", "one", { contextId: "t" }));
+    await model.asked(1);
+    const { id } = await client.sendMessage(message("m2", "two", { contextId: "t" }, { returnImmediately: true }));
+    expect((await client.cancelTask({ id })).status.state).toBe(TaskState.TASK_STATE_CANCELED);
+    model.requests[0].end("Uno.");
+    expect([textOf(await first), model.requests.length]).toEqual(["Uno.", 1]);
+  });
+
   test("a subscriber waits for staff", async () => {
     const server = await serve();
     const { client } = await server.connect("a2a");
@@ -303,4 +314,38 @@ test("an MCP session of 2025 is its user's alone, and a dropped connection does 
   model.requests[0].end("Late.");
   expect(await (await request("/mcp", { body: { ...body, id: 2 }, headers })).text()).toContain("Late.");
   expect(model.requests).toHaveLength(1);
+});
+
+test("the answer to an MCP form whose call was cut off is not taken for the answer to a later one", async () => {
+  const { request, refunds, wire, history } = await serve({ mayAnswer: () => true });
+  const rpc = (id, method, params) => ({ jsonrpc: "2.0", id, method, params });
+  const clientInfo = { name: "a", version: "1" };
+  const opening = rpc(0, "initialize", {
+    protocolVersion: "2025-06-18",
+    capabilities: { elicitation: {} },
+    clientInfo,
+  });
+  const headers = { "mcp-session-id": (await request("/mcp", { body: opening })).headers.get("mcp-session-id") };
+  const formIds = () =>
+    [...wire().matchAll(/^data: (.*elicitation\/create.*)$/gm)].map(([, json]) => JSON.parse(json).id);
+  const call = (id, threadId, signal) =>
+    request("/mcp", {
+      body: rpc(id, "tools/call", { name: "chat", arguments: { message: "refund", threadId } }),
+      headers,
+      signal,
+    });
+  const answer = (id, approved) =>
+    request("/mcp", { body: { jsonrpc: "2.0", id, result: { action: "accept", content: { approved } } }, headers });
+
+  const drop = new AbortController();
+  call(1, "old", drop.signal).catch(() => {});
+  await until(() => expect(formIds()).toHaveLength(1));
+  drop.abort();
+  await history();
+  await history();
+  const later = call(2, "t");
+  await until(() => expect(formIds()).toHaveLength(2));
+  await answer(formIds()[0], true);
+  await answer(formIds()[1], false);
+  expect([await (await later).text(), refunds]).toEqual([expect.stringContaining("Not refunded."), []]);
 });

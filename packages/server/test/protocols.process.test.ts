@@ -111,9 +111,9 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     const { connect, wire, history } = await serve({ agent, hooks: { beforeSend } });
     const client = await connect(protocol);
     await expect(client.send("rude")).rejects.toThrow("cannot be answered");
-    expect((await client.send("Which card?")).text).toBe("Card **** it is.");
+    expect((await client.send("Is it 4111?")).text).toBe("Card **** it is.");
     expect((await history())[1].metadata.status).toBe("blocked");
-    expect(wire()).not.toContain("4111 it");
+    expect(wire()).not.toMatch(/Card 4111|it 4111|"rude"/);
   });
 
   test("withdraws streamed text that turns out to be private", async () => {
