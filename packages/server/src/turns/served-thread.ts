@@ -98,7 +98,7 @@ export class ServedThread {
   }
 
   /** Every turn as it stands now, or with `endsOnly` at least the first and the last. It runs nothing. */
-  async turns({ endsOnly = false } = {}): Promise<Turn[]> {
+  async turns({ endsOnly }: { endsOnly?: boolean } = {}): Promise<Turn[]> {
     // A turn that ends during the read is then complete in memory, if not in what was read.
     const active = this.#active.map(({ turn }) => turn);
     const thread = await this.#read();
