@@ -70,3 +70,18 @@ test("bound tools are forced, and run by the caller", async () => {
     expect.stringContaining("2 times 3 is 6."),
   ]);
 });
+
+test("the research team studies each topic, and its report is reviewed", async () => {
+  const replies = [
+    call("Team", { topics: ["bees", "ants"] }),
+    "Facts.",
+    "Facts.",
+    "Draft.",
+    "APPROVED",
+    "Draft.",
+    "Here.",
+  ];
+  const { output, requests } = await runExample("research-team.ts", replies);
+  expect(requests[3].messages[1].content).toBe("Write the report.\n\nContext:\nFacts.\nFacts.");
+  expect(output).toMatch(/Team → Researcher #2.*Here\. \{.*Researcher: \{[^}]*requests: 2/s);
+});

@@ -40,6 +40,7 @@ const typeBox = tool({
 });
 expectTypeOf(typeBox.invoke({ a: 1, op: "+", rows: [] })).resolves.toEqualTypeOf<string>();
 expectTypeOf(typeBox.invoke(call)).resolves.toEqualTypeOf<ToolMessage>();
+expectTypeOf(typeBox.invoke(call.args)).resolves.toEqualTypeOf<string>();
 // @ts-expect-error: a required argument is missing
 typeBox.invoke({ a: 1 });
 
@@ -184,3 +185,20 @@ const generator = tool({
   },
 });
 expectTypeOf(generator.invoke()).resolves.toBeString();
+
+// Teams
+const needy = new ConversableAgent<{ user: string }>({ name: "needy" });
+const scorer = needy.asTool({
+  parameters: Type.Object({ n: Type.Number() }),
+  output: Type.Object({ ok: Type.Boolean() }),
+});
+expectTypeOf(scorer.invoke({ n: 1 })).resolves.toEqualTypeOf<{ ok: boolean }>();
+expectTypeOf(needy.asTool().invoke({ message: "Hi." })).resolves.toBeString();
+// @ts-expect-error: it takes no message
+scorer.invoke({ message: "Hi." });
+needy.run("Hi.", { parent: {} as ToolRun<{ user: string }> });
+// @ts-expect-error: this parent lacks the context
+needy.run("Hi.", { parent: {} as ToolRun<{ shop: string }> });
+needy.registerNestedChats(({ message }) => [{ recipient: needy, message: message.content ?? "", after: [] }], {
+  trigger: needy,
+});

@@ -1,3 +1,4 @@
+import { initiateChats } from "conversable";
 import { afterEach, expect, test, vi } from "vitest";
 import { add, agent, call, calls, pair, plainTool, script } from "../../core/test/support.ts";
 
@@ -101,5 +102,27 @@ test.each([
   vi.stubEnv("NO_COLOR", noColor).stubEnv("TERM", "xterm");
   expect((await printedBy(() => pair(script("DONE")).start({ silent: false }), { isTTY })).includes("\x1b[")).toBe(
     hasColour,
+  );
+});
+
+test("numbers the chats that overlap, and keeps each streamed text whole", async () => {
+  const model = {
+    id: "slow",
+    async generate({ messages }, { onText }) {
+      const words = [messages[0].content[0], " is", " done"];
+      for (const word of words) await new Promise((resolve) => setTimeout(resolve, 1)).then(() => onText(word));
+      return { content: words.join("") };
+    },
+  };
+  const job = (message, after) => ({
+    sender: agent("lead"),
+    recipient: agent("bot", { model }),
+    message,
+    after,
+    maxTurns: 1,
+  });
+  const text = await printedBy(() => initiateChats([job("A", []), job("B", []), job("C")]));
+  expect(text.replace(/ ended:.*/g, " ended")).toMatch(
+    /^lead → bot #1\n {2}A\nlead → bot #2\n {2}B\nbot → lead #1\n {2}A is done\n(Chat #1 ended\n)?bot → lead #2\n {2}B is done\n.*Chat #2 ended\nlead → bot\n {2}C\n/s,
   );
 });

@@ -318,3 +318,20 @@ test("a turn's span tells of a call that was cut off in the turn before", async 
   await traceChat(thread.send("Hi."));
   expect(named("invoke_agent Desk")[0].events.map(({ name }) => name)).toEqual(["outcome_unknown"]);
 });
+
+test("runs with a parent are traced under their tool's span", async () => {
+  const helper = new ConversableAgent({ name: "Helper", model: scriptedModel(() => "Found.") });
+  const execute = async (_, parent) =>
+    (await Promise.all(["a", "b"].map((each) => helper.run(each, { parent })))).length;
+  const model = scriptedModel([call("lookup"), "Done."]);
+  await traceChat(new ConversableAgent({ name: "Boss", model, tools: [lookup({ execute })] }).run("Go."));
+  const branch = ["    invoke_agent Helper", "      chat scripted"];
+  expect(tree()).toEqual([
+    "invoke_agent Boss",
+    "  chat scripted",
+    "  execute_tool lookup",
+    ...branch,
+    ...branch,
+    "  chat scripted",
+  ]);
+});

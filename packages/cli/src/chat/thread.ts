@@ -7,7 +7,8 @@ import { MAX_ROUNDS_OF_CALLS, type Session, STILL_CALLING, watch } from "./sessi
 /** Runs a turn for each message, and gives the whole thread as one result. Nothing if the person leaves at once. */
 export async function talk(session: Session, resumed?: ResumedChat): Promise<ChatResult | undefined> {
   const { store, person, signal, message, json } = session;
-  const thread = createAssistant(session, resumed).thread({ store, chatId: resumed?.id });
+  const assistant = createAssistant(session, resumed);
+  const thread = assistant.thread({ store, chatId: resumed?.id });
   const results: ChatResult[] = [];
   let stopReason: ChatResult["stopReason"] = "humanExit";
   let hasBegun = resumed !== undefined;
@@ -58,7 +59,7 @@ export async function talk(session: Session, resumed?: ResumedChat): Promise<Cha
     stopReason,
     ...rest,
     artifacts: results.flatMap(({ artifacts }) => artifacts),
-    usageByAgent: results.at(-1)?.usageByAgent ?? {},
+    usageByAgent: { [assistant.name]: rest.usage },
     unknownOutcomes: results.flatMap(({ unknownOutcomes }) => unknownOutcomes),
   };
 }

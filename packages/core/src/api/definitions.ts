@@ -16,6 +16,7 @@ export function define(agent: Agent, options: AgentOptions): AgentDefinition {
     isTerminationMsg: options.isTerminationMsg ?? ((message) => isOnlyStopWord(message.content)),
     maxConsecutiveAutoReply: options.maxConsecutiveAutoReply ?? 100,
     hasOwnLimit: options.maxConsecutiveAutoReply !== undefined,
+    hasOwnStop: options.isTerminationMsg !== undefined,
     defaultAutoReply: options.defaultAutoReply ?? "",
     llmTools: [],
     executableTools: new Map(),

@@ -1,14 +1,18 @@
+import { endsWithStopWord } from "../prompt/stop-word.ts";
 import { askForMessage } from "../runtime/ask.ts";
 import { toolReply } from "../runtime/call-batch.ts";
 import { codeReply } from "../runtime/code.ts";
 import type { Conversation, Reply, Turn } from "../runtime/conversation.ts";
 import { filterMessage, filtersOf } from "../runtime/hooks.ts";
 import { modelReply } from "../runtime/model-reply.ts";
+import { warn } from "../runtime/observe.ts";
 import type { AgentDefinition } from "../types/agent.ts";
 import { type Draft, draftOf, errorResult, isInput } from "../types/messages.ts";
 import { preview } from "../util/values.ts";
 import { monologue } from "./monologue.ts";
 import { nestedReply } from "./nested-chats.ts";
+
+const STOP_WORD_TRIES = 3;
 
 type Situation = {
   /** Whom the speaker is answering, for triggers. */
@@ -96,8 +100,26 @@ async function stopOrAskPerson(
   if (typed !== "") return { reply: personReply(turn, typed), wasAsked };
   if (isEnd && !steps.hasNext) return { reply: "terminated", wasAsked };
   if (isAtLimit && !wasAsked && !steps.hasNext) return { reply: "maxAutoReplies", wasAsked };
+  if (!steps.hasNext && missesStopWord(turn)) {
+    const fix = `Give ${speaker.name} isTerminationMsg: mentions("TERMINATE"), or make it a UserProxyAgent.`;
+    warn(
+      `${chat.last.from} keeps ending with TERMINATE, but by default only that word alone ends a chat. ${fix}`,
+      chat.run.logger,
+    );
+    return { reply: "stalled", wasAsked };
+  }
   state.autoReplies++;
   return { wasAsked };
+}
+
+/** Whether the speaker's partner keeps trying to end a chat that its author gave no way to end. */
+function missesStopWord({ chat, speaker }: Turn): boolean {
+  const { policy, messages, run } = chat;
+  const isLimited = speaker.hasOwnStop || speaker.hasOwnLimit || policy.hasOwnLimit || policy.manager;
+  if (isLimited || speaker.humanInputMode !== "NEVER" || run.isFormat1 || chat.length < 2 * STOP_WORD_TRIES - 1)
+    return false;
+  const heard = messages.slice(-2 * STOP_WORD_TRIES).filter(({ from }) => from !== speaker.name);
+  return heard.length > 0 && heard.every(({ content, toolCalls }) => !toolCalls && endsWithStopWord(content));
 }
 
 /** A person's text restarts every count of automatic replies in the chat. */

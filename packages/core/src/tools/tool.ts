@@ -1,7 +1,7 @@
 import type { ChatConfig } from "../types/agent.ts";
 import { errorResult, type ToolCall, type ToolMessage } from "../types/messages.ts";
 import type { Infer, Schema } from "../types/schema.ts";
-import type { Enabled, NeedsApproval, Tool, ToolReturn, ToolRun } from "../types/tool.ts";
+import type { Enabled, NeedsApproval, Tool, ToolReturn, ToolRun, Unchecked } from "../types/tool.ts";
 import { anything, callback, checkOptions, either, flag, milliseconds } from "../util/options.ts";
 import { isRecord, messageOf } from "../util/values.ts";
 import { checkCall, checkOwnArgs } from "./arguments.ts";
@@ -28,6 +28,7 @@ export abstract class BaseTool<Args = unknown, Result = unknown, Context = unkno
 
   invoke(call: ToolCall, run?: Partial<ToolRun>): Promise<ToolMessage>;
   invoke(args?: Args, run?: Partial<ToolRun>): Promise<Result>;
+  invoke<Given extends object>(args: Unchecked<Given>, run?: Partial<ToolRun>): Promise<Result>;
   async invoke(input: unknown = {}, given: Partial<ToolRun> = {}): Promise<unknown> {
     const tool = this as Tool;
     const run = standaloneRun(isCall(input) ? { ...given, toolCallId: input.id } : given);

@@ -80,6 +80,8 @@ export type AgentDefinition = Omit<AgentOptions, Defaulted | "tools"> &
     agent: Agent;
     /** Whether its author chose `maxConsecutiveAutoReply`. */
     hasOwnLimit: boolean;
+    /** Likewise for `isTerminationMsg`. */
+    hasOwnStop: boolean;
     /** What its model may suggest. Replaced, never changed, so that adapters can cache by it. */
     llmTools: readonly ToolDefinition[];
     executableTools: Map<string, Tool>;

@@ -59,6 +59,9 @@ export type ContextOf<Needs> = (
   ? All
   : unknown;
 
+/** A type such as `Record<string, unknown>`. An object with known keys is not one, so a typo still fails to compile. */
+export type Unchecked<Given> = string extends keyof Given ? Given : never;
+
 /** `Input` is what a caller writes, before a schema's defaults and transforms make it `Args`. */
 export interface Tool<Args = unknown, Result = unknown, Input = Args, Context = unknown> extends NeedsContext<Context> {
   readonly name: string;
@@ -78,6 +81,8 @@ export interface Tool<Args = unknown, Result = unknown, Input = Args, Context = 
   invoke(call: ToolCall, run?: Partial<ToolRun>): Promise<ToolMessage>;
   /** Gives the raw value, without any artifact. A failure throws. */
   invoke(args?: Input, run?: Partial<ToolRun>): Promise<Result>;
+  /** The same for arguments that the compiler knows nothing of, such as a call's. They are checked when it runs. */
+  invoke<Given extends object>(args: Unchecked<Given>, run?: Partial<ToolRun>): Promise<Result>;
   map(calls: readonly ToolCall[] | undefined): Promise<ToolMessage[]>;
   toString(): string;
 }
