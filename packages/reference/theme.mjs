@@ -20,8 +20,9 @@ const paragraphs = (...parts) => parts.flat(Infinity).filter(Boolean).join("\n\n
 const codeBlock = (lines) => lines.length > 0 && ["```ts signature", ...lines, "```"].join("\n");
 /** The compiler spells out default type arguments, which say nothing. */
 const plain = (type) => String(type).replace(/<unknown(, unknown|, NeedsContext)*>/g, "");
-const cell = (text) =>
-  text
+const cell = (markdown) =>
+  markdown
+    .replace(/\\<`unknown`(, `unknown`)*\\>/g, "")
     .replace(/\s+/g, " ")
     .replace(/^ ?\\\| /, "")
     .replace(/(?<!\\)\|/g, "\\|");
@@ -109,8 +110,6 @@ class CompactContext extends MarkdownThemeContext {
   }
 
   #aliasOf(each) {
-    // Its real form is a method's type, which only tells the compiler how to compare parameters.
-    if (each.name === "Callback") return "type Callback<Args, Result> = (...args: Args) => Result";
     const head = `${keywordOf(each)} ${each.name}${typeParametersOf(each)} =`;
     const isLongUnion = each.type.type === "union" && `${head} ${each.type}`.length > 110;
     return isLongUnion ? [head, ...each.type.types].join("\n  | ") : `${head} ${each.type}`;
