@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Application, Converter, makeRecursiveVisitor } from "typedoc";
-import { CompactTheme, commentsOf, exported } from "./theme.mjs";
+import { CompactTheme, commentsOf, exported, isCallback } from "./theme.mjs";
 
 process.chdir(fileURLToPath(new URL("../..", import.meta.url)));
 const FOLDER = "docs/reference/api";
@@ -58,7 +58,7 @@ const problems = all
 // The plugin also adds the types of private fields, so keep only what the exports lead to.
 const reached = new Set();
 const visitor = makeRecursiveVisitor({
-  reference: ({ reflection }) => reflection && reach(reflection),
+  reference: (type) => type.reflection && !isCallback(type) && reach(type.reflection),
   reflection: ({ declaration }) => reach(declaration),
 });
 function reach(each) {

@@ -1,5 +1,5 @@
 // A short entry for each export: its comment, its signatures, one table of members and its examples.
-import { ReflectionKind } from "typedoc";
+import { makeRecursiveVisitor, ReflectionKind } from "typedoc";
 import { MarkdownTheme, MarkdownThemeContext } from "typedoc-plugin-markdown";
 
 /** What the entry points export. The other reflections are types that those name. */
@@ -18,8 +18,23 @@ const anchorOf = (each) => `${keywordOf(each)}-${each.name.toLowerCase()}`;
 
 const paragraphs = (...parts) => parts.flat(Infinity).filter(Boolean).join("\n\n");
 const codeBlock = (lines) => lines.length > 0 && ["```ts signature", ...lines, "```"].join("\n");
-/** The compiler spells out default type arguments, which say nothing. */
-const plain = (type) => String(type).replace(/<unknown(, unknown|, NeedsContext)*>/g, "");
+
+/** `Callback<[a: A], R>` only changes how the compiler compares parameters, so it is shown as `(a: A) => R`. */
+export const isCallback = (type) => type.name === "Callback" && type.typeArguments?.[0].elements;
+const asArrow = ({ typeArguments: [args, result] }, show) =>
+  `(${args.elements.map(show).join(", ")}) => ${show(result)}`;
+const arrows = makeRecursiveVisitor({
+  reference(type) {
+    if (isCallback(type)) type.stringify = () => asArrow(type, String);
+  },
+});
+
+/** A type as code, without the default type arguments that the compiler spells out. */
+function plain(type) {
+  type.visit(arrows);
+  return String(type).replace(/<unknown(, unknown|, NeedsContext)*>/g, "");
+}
+
 const cell = (markdown) =>
   markdown
     .replace(/\\<`unknown`(, `unknown`)*\\>/g, "")
@@ -59,7 +74,12 @@ function shapeOf(each) {
 class CompactContext extends MarkdownThemeContext {
   constructor(...args) {
     super(...args);
-    this.partials = { ...this.partials, body: (module) => this.#page(module) };
+    const { referenceType, someType } = this.partials;
+    this.partials = {
+      ...this.partials,
+      body: (module) => this.#page(module),
+      referenceType: (type) => (isCallback(type) ? asArrow(type, (part) => someType(part)) : referenceType(type)),
+    };
   }
 
   urlTo(target) {
@@ -111,8 +131,9 @@ class CompactContext extends MarkdownThemeContext {
 
   #aliasOf(each) {
     const head = `${keywordOf(each)} ${each.name}${typeParametersOf(each)} =`;
-    const isLongUnion = each.type.type === "union" && `${head} ${each.type}`.length > 110;
-    return isLongUnion ? [head, ...each.type.types].join("\n  | ") : `${head} ${each.type}`;
+    const line = `${head} ${plain(each.type)}`;
+    const isLongUnion = each.type.type === "union" && line.length > 110;
+    return isLongUnion ? [head, ...each.type.types.map(plain)].join("\n  | ") : line;
   }
 
   #summaryOf(each) {
