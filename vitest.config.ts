@@ -26,6 +26,7 @@ export default defineConfig(({ mode }) => {
         { find: /^conversable\/ai-sdk$/, replacement: source("models/src/ai-sdk") },
         { find: /^conversable\/otel$/, replacement: source("telemetry/src") },
         { find: /^conversable\/postgres$/, replacement: source("stores/src/postgres") },
+        { find: /^conversable\/search$/, replacement: source("entry/src/search") },
         { find: /^conversable\/(\w+)$/, replacement: source("$1/src") },
       ],
     },

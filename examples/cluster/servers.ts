@@ -63,7 +63,9 @@ function postgresProgram(name: string): string {
   return versions.map((version) => join(root, version, "bin", name)).find(existsSync) ?? name;
 }
 
-export async function startPostgres(): Promise<Server & { url: string }> {
+/** `bin` is a folder with the server's programs, if not the system's. */
+export async function startPostgres(bin?: string): Promise<Server & { url: string }> {
+  const program = (name: string) => (bin ? join(bin, name) : postgresProgram(name));
   const folder = mkdtempSync(join(tmpdir(), "postgres-"));
   const [data, secret] = [join(folder, "data"), join(folder, "password")];
   const [port, password] = [await freePort(), randomUUID()];
@@ -75,9 +77,9 @@ export async function startPostgres(): Promise<Server & { url: string }> {
 
   const server = await serve(folder, "Install PostgreSQL, and put its programs on the PATH.", async () => {
     const setup = ["-D", data, "-U", "postgres", "-E", "UTF8", "-A", "scram-sha-256", "--pwfile", secret, "--no-sync"];
-    if (!existsSync(data)) execFileSync(postgresProgram("initdb"), setup, options);
+    if (!existsSync(data)) execFileSync(program("initdb"), setup, options);
     const args = ["-D", data, "-h", "127.0.0.1", "-p", `${port}`, "-k", ""];
-    return launch(postgresProgram("postgres"), args, /ready to accept connections/, options);
+    return launch(program("postgres"), args, /ready to accept connections/, options);
   });
   return { ...server, url: `postgres://postgres:${password}@127.0.0.1:${port}/postgres` };
 }

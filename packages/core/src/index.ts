@@ -93,5 +93,16 @@ export { canonicalJson, isRecord, messageOf, preview } from "./util/values.ts";
 
 export type SpeakerFunction = SpeakerFunctionOf<ConversableAgent>;
 
+/** Turns texts into vectors: lists of numbers that lie close together when the texts mean much the same. */
+export interface Embedder {
+  /** Names the model. An index stores it, and refuses an embedder with another. */
+  readonly id: string;
+  /** One vector for each text, in order. Some models embed a query and a document differently. */
+  embed(
+    texts: readonly string[],
+    options?: { purpose?: "query" | "document"; signal?: AbortSignal },
+  ): Promise<ArrayLike<number>[]>;
+}
+
 export const env: Platform["env"] = platform.env;
 export const httpFetch: Platform["fetch"] = platform.fetch;

@@ -1,11 +1,11 @@
 import { isRecord, type JournalEntry, type Store, type StoredChat } from "#core";
 
 /** The options of `chat` that a resume keeps. `--yes` is not one: consent is given each time. */
-export type Settings = { ask?: boolean; system?: string; model?: string };
+export type Settings = { ask?: boolean; system?: string; model?: string; toolSearch?: boolean; embedder?: string };
 
 /**
  * A store that writes `settings` into the header of a new chat, so that no chat is ever stored without them. They go in
- * its `opening`, which a fork copies.
+ * its `opening`, which a fork copies. They are read when the header is written.
  */
 export function savingSettings(store: Store, settings: Settings): Store {
   const withSettings = (entry: JournalEntry): JournalEntry =>

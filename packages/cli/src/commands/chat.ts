@@ -4,10 +4,11 @@ import { withApproval } from "../chat/approval.ts";
 import { resumePair } from "../chat/pair.ts";
 import { checkTools, findResumed } from "../chat/resume.ts";
 import { STILL_CALLING } from "../chat/session.ts";
-import { savingSettings } from "../chat/settings.ts";
+import { type Settings, savingSettings } from "../chat/settings.ts";
 import { type Closables, chooseModel, gatherTools } from "../chat/setup.ts";
 import { TerminalInput } from "../chat/terminal-input.ts";
 import { talk } from "../chat/thread.ts";
+import { offerTools } from "../chat/tool-search.ts";
 import { printJson, report } from "../output.ts";
 import { storeAt } from "../store.ts";
 
@@ -16,6 +17,8 @@ const INTERRUPTED = 130;
 type Options = {
   tools?: string[];
   mcp?: string[];
+  toolSearch?: boolean;
+  embedder?: string;
   ask?: boolean;
   yes?: boolean;
   model?: string;
@@ -33,8 +36,9 @@ export async function chat(message: string | undefined, options: Options): Promi
     throw new Error(
       `Chat "${resumed.id}" is not a thread, so it takes messages only from the input. Leave this one out.`,
     );
-  const { ask, system, model: modelName } = { ...resumed?.settings, ...options };
-  const store = where === undefined ? undefined : savingSettings(storeAt(where), { ask, system, model: modelName });
+  const { ask, system, model: modelName, toolSearch, embedder } = { ...resumed?.settings, ...options };
+  const settings: Settings = { ask, system, model: modelName, toolSearch, embedder };
+  const store = where === undefined ? undefined : savingSettings(storeAt(where), settings);
   // A store that cannot be reached should show before a person has typed anything.
   await store?.read("any-chat");
   // What a tool logs must not get into the JSON.
@@ -46,11 +50,15 @@ export async function chat(message: string | undefined, options: Options): Promi
   try {
     // Tools first, so that a fault in a file shows before a model is downloaded.
     const gathered = await gatherTools(options.tools ?? [], options.mcp ?? [], closables);
-    const tools = gathered.map(({ tool, isMcp }) => withApproval(tool, !options.yes && (ask || isMcp), resumed));
+    const all = gathered.map(({ tool, isMcp }) => withApproval(tool, !options.yes && (ask || isMcp), resumed));
+    const { tools, isSearched } = await offerTools(all, settings, resumed, closables);
+    if (isSearched) settings.toolSearch = true;
     if (resumed) checkTools(resumed, tools);
     const model = await chooseModel(modelName, closables);
     process.once("SIGINT", () => stop.abort());
-    const names = tools.map(({ name }) => name).join(", ") || "no tools";
+    const names = isSearched
+      ? `a search of ${all.length} tools`
+      : tools.map(({ name }) => name).join(", ") || "no tools";
     if (process.stdin.isTTY && !message) report("note", `${model.id}, with ${names}. "exit" or Ctrl-D ends the chat.`);
 
     const session = { model, tools, system, store, person, signal: stop.signal, message, json: options.json };

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { download } from "./download.ts";
-import { listRepository } from "./hub.ts";
+import { listRepository, type RemoteFile } from "./hub.ts";
 import { type HubName, isModelFile, pickFile, USUAL_QUANTS } from "./names.ts";
 import { formatBytes, type Progress } from "./progress.ts";
 import { makeOnce } from "./staging.ts";
@@ -21,10 +21,21 @@ export async function fetchModel(
     const { fetchCheckpoint } = await import("./checkpoint.ts");
     return fetchCheckpoint(name, files, folder, options);
   }
-  const { repo, path, size, checksum } = remote;
+  const { repo, path } = remote;
   if (/-\d{5}-of-\d{5}\.gguf$/i.test(path)) {
     throw new Error(`${repo}/${path} comes in several parts. Download them all and pass the first as "file".`);
   }
+  await downloadOnce(remote, folder, options);
+  return path;
+}
+
+/** Puts a file at its path within `folder`, unless it is there. */
+export async function downloadOnce(
+  remote: RemoteFile,
+  folder: string,
+  options: { signal?: AbortSignal; progress: Progress },
+): Promise<void> {
+  const { repo, path, size, checksum } = remote;
   await makeOnce(join(folder, path), options, async ({ signal, progress, pathOf, reserve }) => {
     const partial = pathOf(checksum);
     await reserve([partial], size);
@@ -32,7 +43,6 @@ export async function fetchModel(
     await progress.track("Downloading", size, (onBytes) => download(remote, partial, { signal, onBytes }));
     return partial;
   });
-  return path;
 }
 
 function noSuchModel({ repo, quant, path }: HubName, models: string[]): Error {

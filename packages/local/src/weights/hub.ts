@@ -19,7 +19,7 @@ export class HubRefusal extends Error {
 
 function advice(status: number): string {
   if (status === 401 || status === 403) {
-    return "The model is gated, private, misspelt or blocked here: set HF_TOKEN, or load a GGUF file from disk.";
+    return "The model is gated, private, misspelt or blocked here: set HF_TOKEN, or load it from disk.";
   }
   return status === 404 ? "Check the name: case matters." : "Try again later.";
 }

@@ -16,7 +16,7 @@ const DEFAULT_CHECKPOINT = "HuggingFaceTB/SmolLM3-3B:Q4_0";
 /** A GGUF file on this machine, and its name for logs. */
 export type Weights = { name: string; file: string };
 
-function defaultCacheDir(): string {
+export function defaultCacheDir(): string {
   const windows = process.platform === "win32" && process.env.LOCALAPPDATA;
   return join(process.env.XDG_CACHE_HOME || windows || join(homedir(), ".cache"), "conversable", "models");
 }
@@ -29,9 +29,7 @@ export async function locateWeights(options: LocalModelOptions): Promise<{ fetch
   const fallback = model === undefined ? parseName(DEFAULT_CHECKPOINT) : undefined;
   const cached = (await inCache(name, cacheDir)) ?? (fallback && (await inCache(fallback, cacheDir)));
   if (cached) return found(cached);
-  if (/^(1|true|on|yes)$/i.test(process.env.HF_HUB_OFFLINE ?? "")) {
-    throw new Error(`Cannot download ${model ?? name.repo}: HF_HUB_OFFLINE is set, and it is not in the cache.`);
-  }
+  refuseIfOffline(model ?? name.repo);
   const fromHub = async (wanted: HubName) => {
     const progress = stderrProgress(silent);
     const path = await fetchModel(wanted, resolve(cacheDir, wanted.repo), { signal, progress });
@@ -44,6 +42,11 @@ export async function locateWeights(options: LocalModelOptions): Promise<{ fetch
         return fallback && isDenied ? fromHub(fallback) : Promise.reject(error);
       }),
   };
+}
+
+export function refuseIfOffline(name: string): void {
+  if (/^(1|true|on|yes)$/i.test(process.env.HF_HUB_OFFLINE ?? ""))
+    throw new Error(`Cannot download ${name}: HF_HUB_OFFLINE is set, and it is not in the cache.`);
 }
 
 const found = (weights: Weights) => ({ fetch: async () => weights });

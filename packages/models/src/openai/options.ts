@@ -54,7 +54,7 @@ export function isBaseURL(value: unknown): value is string {
   return /^https?:$/.test(protocol) && !username && !password;
 }
 
-const RULES: Record<keyof OpenAIOptions, rules.Rule> = {
+export const OPENAI_RULES: Record<keyof OpenAIOptions, rules.Rule> = {
   model: rules.rule("the name of a model", (value) => typeof value === "string" && value.trim() !== ""),
   baseURL: withoutShowing("baseURL", URL_FORM, (value) => value === "" || isBaseURL(value)),
   apiKey: withoutShowing("apiKey", KEY_FORM, isKey),
@@ -75,7 +75,7 @@ const RULES: Record<keyof OpenAIOptions, rules.Rule> = {
 const RESERVED = ["stream", "messages", "input", "n", "background"];
 
 export function checkOpenAIOptions(owner: string, options: OpenAIOptions, more: Record<string, rules.Rule> = {}): void {
-  checkOptions(owner, options, { ...RULES, ...more }, ["model"]);
+  checkOptions(owner, options, { ...OPENAI_RULES, ...more }, ["model"]);
   const clash = options.client && (["baseURL", "apiKey", "fetch"] as const).find((key) => options[key] !== undefined);
   if (clash) throw new TypeError(`${owner} takes "client" or "${clash}", not both. Set ${clash} on the client.`);
   const reserved = RESERVED.find((key) => options.body?.[key] !== undefined);

@@ -1,7 +1,9 @@
 import type { Json } from "../loose.ts";
 import { memoize } from "../memoize.ts";
 
-const entryText = memoize((entry: Json) => JSON.stringify(entry));
+const objectText = memoize((entry: Json) => JSON.stringify(entry));
+/** The input of a request for embeddings is strings. */
+const entryText = (entry: Json | string) => (typeof entry === "string" ? JSON.stringify(entry) : objectText(entry));
 
 /** A request's body as JSON. Most of a long chat's is the history, whose entries are each written only once. */
 export function serialize(body: Json): string {

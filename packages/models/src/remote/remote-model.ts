@@ -131,13 +131,13 @@ export function remoteModel(provider: Provider, options: RemoteOptions & Provide
 }
 
 /** The jitter spreads out callers that failed together, and never shortens what the provider asked for. */
-function waitBefore(retry: number, askedMs = 0): number {
+export function waitBefore(retry: number, askedMs = 0): number {
   const half = Math.min(FIRST_BACKOFF_MS * 2 ** (retry - 1), LONGEST_BACKOFF_MS) / 2;
   return Math.ceil(Math.max(askedMs, half) + Math.random() * half);
 }
 
 /** An abort ends the wait early. */
-function sleep(ms: number, signal: AbortSignal): Promise<void> {
+export function sleep(ms: number, signal: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     const wake = (): void => {
       clearTimeout(timer);
