@@ -1,5 +1,5 @@
 import type { Embedder, Tool, ToolDefinition, ToolRun } from "#core";
-import { checkOptions, deferTool, isRecord, preview, rules, tool, toolboxOf, withFoundTools } from "#core";
+import { checkOptions, deferTool, isRecord, preview, rules, setTarget, tool, toolboxOf, withFoundTools } from "#core";
 import { embedderRule } from "./checks.ts";
 import { Collection } from "./collection.ts";
 import { libsqlEngine } from "./engines/libsql.ts";
@@ -69,6 +69,7 @@ export async function toolSearch<Each extends Tool>(
       return withFoundTools(`You can now call: ${names.join(", ")}.`, names);
     },
   });
+  setTarget(search, { isPure: true });
   return [search, ...tools.map((each) => deferTool(each) as Each)];
 }
 
