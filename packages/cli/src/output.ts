@@ -1,4 +1,5 @@
 import { messageOf, printable, type Usage } from "#core";
+import { plainJson } from "../../inspector/src/values.ts";
 
 export const line = (text: string): string => printable(text.trim().replace(/\s*[\r\n]\s*/g, " "));
 
@@ -12,24 +13,15 @@ export function cutOff(agent: string, name: string, args: unknown): string {
   return `${agent}'s run of ${call} was cut off, and may or may not have taken effect.`;
 }
 
-/** Gives what an artifact may hold, and JSON lacks, its nearest plain form. */
-function plain(this: Record<string, unknown>, key: string, value: unknown): unknown {
-  const original = this[key];
-  if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
-  if (original instanceof ArrayBuffer) return Buffer.from(original).toString("base64");
-  if (value instanceof Map || value instanceof Set) return [...value];
-  return typeof value === "bigint" ? String(value) : value;
-}
-
-/** JSON leaves some characters as they are which a terminal obeys. Their escapes parse to the same text. */
 export function printJson(value: unknown): void {
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  const json = JSON.stringify(value, plain).replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escaped);
-  process.stdout.write(`${json}\n`);
+  process.stdout.write(`${plainJson(value)}\n`);
 }
 
-/** Aligned columns. On a terminal, the last one is cut to fit. */
-export function printTable(rows: string[][]): void {
+/**
+ * Aligned columns. On a terminal, the last one is cut to fit, and a row's note stands whole on a line under it.
+ * Elsewhere the note ends its row, so that a program reads one line for each.
+ */
+export function printTable(rows: string[][], notes: (string | undefined)[] = []): void {
   const cells = rows.map((row) => row.map(line));
   const widths = (cells[0] ?? []).map((_, at) => cells.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), 0));
   const used = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
@@ -38,7 +30,8 @@ export function printTable(rows: string[][]): void {
   const padded = cells.map((row) =>
     row.map((cell, at) => (at < row.length - 1 ? cell.padEnd(widths[at] ?? 0) : cut(cell))),
   );
-  console.log(padded.map((row) => row.join("  ").trimEnd()).join("\n"));
+  const noteOn = (note = "") => note && (process.stdout.isTTY ? `\n  ${line(note)}` : ` (${line(note)})`);
+  console.log(padded.map((row, at) => row.join("  ").trimEnd() + noteOn(notes[at])).join("\n"));
 }
 
 export const tokensOf = ({ inputTokens, outputTokens, incomplete }: Usage): string =>

@@ -53,6 +53,7 @@ export function createProgram(): Command {
   program
     .command("list")
     .description("list the stored chats, newest first")
+    .option("--search <text>", "list only those that hold this text, in any message, call, result or artifact")
     .addOption(storeOption())
     .addOption(jsonOption())
     .action(async (options) => (await import("./commands/list.ts")).list(options));

@@ -2,7 +2,8 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Store } from "#core";
 import { ChatReader, type Journals } from "../../inspector/src/index.ts";
-import { fileStore, probeFile, URL_START } from "../../stores/src/file/store.ts";
+import { probeFile, probeFolder } from "../../stores/src/file/probe.ts";
+import { fileStore, URL_START } from "../../stores/src/file/store.ts";
 import { isPostgresUrl, locate } from "../../stores/src/postgres/address.ts";
 import { postgresStore } from "../../stores/src/postgres/index.ts";
 import { versionOf } from "../../stores/src/postgres/schema.ts";
@@ -25,22 +26,24 @@ const noFolder = (problem: string): Error =>
 /** The chats of a store that exists, so that a slip in --store creates nothing. */
 export async function openReader(where: string): Promise<ChatReader> {
   const store = storeAt(where);
-  return new ChatReader({ store, probe: isPostgresUrl(where) ? await databaseProbe(where) : folderProbe(where) });
+  return new ChatReader({ store, ...(isPostgresUrl(where) ? await databaseProbes(where) : folderProbes(where)) });
 }
 
-async function databaseProbe(url: string): Promise<Journals["probe"]> {
+type Probes = Omit<Journals, "store">;
+
+async function databaseProbes(url: string): Promise<Probes> {
   const { database, schema } = locate(url);
   if ((await versionOf(database, schema)) === 0) {
     const fix = "Give --store the URL that your program gives to postgresStore(), with ?schema= if it names one.";
     throw new Error(`${database.name} has no chats in the schema "${schema}". ${fix}`);
   }
   const tables = new Tables(database, schema);
-  return (chatId) => tables.probe(chatId);
+  return { probe: (chatId) => tables.probe(chatId), probeAll: () => tables.probeAll() };
 }
 
-function folderProbe(folder: string): Journals["probe"] {
+function folderProbes(folder: string): Probes {
   if (!existsSync(folder)) throw noFolder(`There is no folder ${resolve(folder)}`);
-  return (chatId) => probeFile(folder, chatId);
+  return { probe: (chatId) => probeFile(folder, chatId), probeAll: () => probeFolder(folder) };
 }
 
 export const noChatsIn = (where: string): string =>

@@ -182,3 +182,30 @@ test("delete takes a whole id, removes a damaged chat too, and leaves one that a
   for (const id of ["order-17", "bad"]) expect((await conversable(folder, "delete", id)).code).toBe(0);
   expect(await store.list()).toEqual([]);
 });
+
+test("list and show say why a chat stopped short", async () => {
+  const { folder, store } = newStore();
+  await butler().run("Hi.", { store, chatId: "spent", budget: { tokens: 12, cost: 2.5 } });
+  const late = butler(() => new Promise(() => chat.abort(new Error("Deploying."))));
+  const chat = late.run("Hi.", { store, chatId: "stopped" });
+  await chat.catch(() => {});
+  const { out } = await conversable(folder, "list");
+  expect(out).toMatch(/\nspent +budget .*\(It reached its budget of 12 tokens or a cost of 2.5.\)\n/);
+  expect(out).toMatch(/\nstopped +aborted .*Deploying/);
+  expect((await conversable(folder, "show", "stopped")).out).toMatch(/Status: aborted \(.*Deploying/);
+});
+
+test("list --search looks inside chats, shows the match, and names a chat that it could not search", async () => {
+  const { folder, store, damage } = newStore();
+  await butler(() => withArtifact("Sun.", [{ wind: "A stiff breeze" }])).run("Hi.", { store, chatId: "windy" });
+  await butler().run("Hi.", { store, chatId: "calm" });
+  const search = (...args) => conversable(folder, "list", "--search", ...args);
+  expect((await search("STIFF breeze")).out).toMatch(/^CHAT .*\nwindy .* Hi\. \(Match: A stiff breeze\)\n$/);
+  expect(JSON.parse((await search("stiff", "--json")).out)).toMatchObject([
+    { id: "windy", match: { before: "A ", match: "stiff", after: " breeze" }, last: { text: "I hear: Sun." } },
+  ]);
+  expect(await search("gale")).toEqual({ code: 0, out: "", err: 'note: No chat holds "gale".\n' });
+  await expect(search(" ")).rejects.toThrow("needs some text");
+  damage("bad");
+  expect(await search("gale")).toMatchObject({ code: 1, err: expect.stringMatching(/error: .*bad.*damaged/) });
+});

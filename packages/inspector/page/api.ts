@@ -2,8 +2,12 @@ import { useEffect, useState } from "preact/hooks";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-export const urlOf = (path: string, query: Record<string, string> = {}): string =>
-  `/api/${path}?${new URLSearchParams({ ...query, token })}`;
+type Query = Record<string, string | number>;
+
+export function urlOf(path: string, query: Query = {}): string {
+  const fields = Object.entries({ ...query, token }).map(([name, value]) => [name, String(value)]);
+  return `/api/${path}?${new URLSearchParams(fields)}`;
+}
 
 async function request<T>(url: string, init?: RequestInit): Promise<T> {
   const response = await fetch(url, init).catch(() => {
@@ -14,32 +18,61 @@ async function request<T>(url: string, init?: RequestInit): Promise<T> {
   return body;
 }
 
-export const get = <T>(path: string, query?: Record<string, string>): Promise<T> => request(urlOf(path, query));
+export const get = <T>(path: string, query?: Query): Promise<T> => request(urlOf(path, query));
 
 export const post = <T>(path: string, body: object): Promise<T> =>
   request(urlOf(path), { method: "POST", body: JSON.stringify(body) });
 
-/** Runs `work` now and after each pause, while the tab is visible. Gives the message of its latest failure. */
-export function usePolling(work: () => Promise<void>, pauseMs: number): string | undefined {
+/**
+ * Runs `work` now and after each pause, while the tab is visible, and starts again when `key` changes. What it gives
+ * goes to `onResult`. Gives the message of its latest failure.
+ */
+export function usePolling<T>(
+  { work, onResult }: { work(): Promise<T>; onResult(result: T): void },
+  pauseMs: number,
+  key = "",
+): string | undefined {
   const [problem, setProblem] = useState<string>();
   useEffect(() => {
     let timer: number;
     let isOver = false;
     async function poll() {
-      if (!document.hidden)
-        await work().then(
-          () => setProblem(undefined),
-          ({ message }) => setProblem(message),
-        );
-      if (!isOver) timer = window.setTimeout(poll, pauseMs);
+      try {
+        if (document.hidden) return;
+        const result = await work();
+        if (isOver) return;
+        onResult(result);
+        setProblem(undefined);
+      } catch (error) {
+        if (!isOver) setProblem((error as Error).message);
+      } finally {
+        if (!isOver) timer = window.setTimeout(poll, pauseMs);
+      }
     }
     void poll();
     return () => {
       isOver = true;
       clearTimeout(timer);
     };
-  }, []);
+  }, [key]);
   return problem;
+}
+
+/** The reply to a GET, if there is a `query`. When that changes, the last reply stays until the next has come. */
+export function useGet<T>(path: string, query: Query | undefined): { data?: T; problem?: string } {
+  const [state, setState] = useState<{ data?: T; problem?: string }>({});
+  useEffect(() => {
+    if (!query) return setState({});
+    let isOver = false;
+    get<T>(path, query).then(
+      (data) => isOver || setState({ data }),
+      ({ message }) => isOver || setState({ problem: message }),
+    );
+    return () => {
+      isOver = true;
+    };
+  }, [path, JSON.stringify(query)]);
+  return query ? state : {};
 }
 
 /** The state of something that a person sets off. */

@@ -7,6 +7,8 @@ const TIME = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric"
 export const count = (amount: number, noun: string): string =>
   `${NUMBER.format(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
+export const number = (amount: number): string => NUMBER.format(amount);
+
 export const time = (at: number): string => TIME.format(at);
 
 export function duration(ms: number): string {

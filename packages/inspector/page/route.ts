@@ -1,7 +1,15 @@
 import { useEffect, useState } from "preact/hooks";
 
 /** What is on show. It lives in the address, so a reload and the Back button keep it. */
-export type Route = { chat?: string; view?: string; step?: string };
+export type Route = {
+  chat?: string;
+  view?: string;
+  step?: string;
+  /** The chat that `step` belongs to, if that is the one on the other side of a comparison. */
+  of?: string;
+  /** The text that the conversation is first searched for. */
+  find?: string;
+};
 
 const current = (): Route => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 

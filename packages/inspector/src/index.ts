@@ -1,8 +1,10 @@
-export { ChatReader, type Journals } from "./chat-reader.ts";
-export { type Contents, isInLatestRun, isThread, plansOf } from "./contents.ts";
-export { startInspector } from "./server.ts";
-export { gistOf, questionBefore } from "./steps.ts";
-export { unansweredTurnsOf } from "./summary.ts";
-export { runsInProgress, unknownOutcomesOf } from "./unknown-outcomes.ts";
+export { startInspector } from "./http/server.ts";
+export { ChatReader } from "./reading/chat-reader.ts";
+export { type Contents, isInLatestRun, isThread, plansOf } from "./reading/contents.ts";
+export { gistOf } from "./reading/gist.ts";
+export type { Journals } from "./reading/probe.ts";
+export { unansweredTurnsOf } from "./reading/status.ts";
+export { runsInProgress, unknownOutcomesOf } from "./reading/unknown-outcomes.ts";
 export { describeState } from "./values.ts";
+export { questionBefore } from "./views/steps.ts";
 export type { Summary } from "./wire.ts";

@@ -57,10 +57,28 @@ export function describe(root: unknown, limits: Limits = UNLIMITED): string {
 
 /** Nothing for the empty state, which every run has by default. */
 export const describeState = (state: unknown): string | undefined =>
-  isPlain(state) && Object.keys(state).length === 0 ? undefined : describe(state, BRIEF);
+  isPlain(state) && Object.keys(state).length === 0 ? undefined : describe(state);
 
-/** JSON whose invisible characters are escapes, which parse to the same text. */
-export function visibleJson(value: unknown): string {
+export function oneLine(text: string, length = 160): string {
+  const line = text
+    .trimStart()
+    .slice(0, length * 4)
+    .replace(/\s+/g, " ")
+    .trimEnd();
+  return printable(line.length > length ? `${line.slice(0, length).replace(/\p{Surrogate}$/u, "")}…` : line);
+}
+
+/**
+ * JSON that gives what an artifact may hold, and JSON lacks, its nearest plain form. Characters that are invisible, or
+ * that a terminal obeys, become escapes, which parse to the same text.
+ */
+export function plainJson(root: unknown, indent?: number): string {
+  function plain(this: Record<string, unknown>, key: string, value: unknown): unknown {
+    const bytes = bytesOf(this[key]);
+    if (bytes) return Buffer.from(bytes).toString("base64");
+    if (value instanceof Map || value instanceof Set) return [...value];
+    return typeof value === "bigint" ? String(value) : value;
+  }
   const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, null, 2).replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escaped);
+  return JSON.stringify(root, plain, indent).replace(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escaped);
 }

@@ -98,3 +98,19 @@ export async function deskThread(store, chatId) {
   const { pending } = await thread.send("Refund me.");
   return { agent, thread, question: pending[0].id };
 }
+
+/** Stores a chat that waits for the approval of a refund for each order. `resume` gives the orders that were paid. */
+export async function refundsChat(store, chatId, orders) {
+  const paid = [];
+  const refund = tool({
+    name: "refund",
+    description: "Refund an order.",
+    parameters: Type.Object({ order: Type.String() }),
+    needsApproval: true,
+    execute: ({ order }) => paid.push(order),
+  });
+  const model = scriptedModel([{ toolCalls: orders.map((order) => ({ name: "refund", args: { order } })) }, "Done."]);
+  const run = () => new ConversableAgent({ name: "Desk", model, tools: [refund] }).run("Refund.", { store, chatId });
+  const { pending } = await run();
+  return { pending, resume: () => run().then(() => paid) };
+}

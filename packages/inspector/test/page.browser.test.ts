@@ -3,10 +3,8 @@ import { quickJsExecutor } from "conversable/executors";
 import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
 import { plainTool } from "../../core/test/support.ts";
-import { eventually, inspector } from "./browser.ts";
+import { button, eventually, inspector } from "./browser.ts";
 import { butler, counting, cutOffChat, deskThread, PNG, WEATHER_STEP } from "./chats.ts";
-
-const button = (scope, name) => scope.getByRole("button", { name });
 
 test("the list gains new chats, shows status, tokens and cost, and is searched and opened by keyboard", async () => {
   const { page, main, open, store, damage } = await inspector();
@@ -24,7 +22,7 @@ test("the list gains new chats, shows status, tokens and cost, and is searched a
   await page.keyboard.press("/");
   await page.keyboard.type("butler COAT");
   await eventually(() => entries.count()).toBe(1);
-  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
   await main.getByText("I hear: Sun.").waitFor();
 });
 
@@ -133,14 +131,14 @@ test("a fork takes an edited result, and leaves the original alone", async () =>
 
 test("markup stays text in every view, and no address in a journal is fetched", async () => {
   const { page, main, open, store } = await inspector();
-  const markup = '<img src="http://127.0.0.1:1/a"><script>document.title="ran"</script>[a](http://127.0.0.1:1/b)';
+  const markup = '<img src="http://127.0.0.1:1/a"><script>document.title="ran"</script>[a](javascript:ran())';
   const attachments = [{ mediaType: "image/png", url: "http://127.0.0.1:1/c.png" }];
   const agent = butler(() => withArtifact(markup, [{ [markup]: markup }]), {
     name: "<u>Butler</u>",
     systemMessage: markup,
   });
   await agent.run({ content: markup, attachments }, { store, chatId: "c" });
-  await open({ chat: "c", step: "2.1.3.1" });
+  await open({ chat: "c", step: WEATHER_STEP });
   await page.getByRole("complementary").getByRole("table").waitFor();
   await button(main, "Unfold all").click();
   await main.getByRole("columnheader", { name: markup }).waitFor();
@@ -152,7 +150,7 @@ test("markup stays text in every view, and no address in a journal is fetched", 
   ]) {
     await main.getByRole("link", { name: view, exact: true }).click();
     await main.getByRole("region", { name: view }).getByText(text).first().waitFor();
-    expect(await page.locator("body :is(img, script, u, a:not([href^='#']))").count()).toBe(0);
+    expect(await page.locator("body :is(img, script, u, a:not([href^='#'], [download]))").count()).toBe(0);
   }
 });
 
@@ -301,7 +299,8 @@ test("a thread shows its turns and state, takes an edited approval, and forks at
   await thread.resume();
   await main.getByText("Done.").waitFor();
   await button(main, "Unfold all").click();
-  await main.getByText("State").click();
+  await main.getByText("changed the state").waitFor();
+  await main.getByText("State", { exact: true }).click();
   await main.getByText('{"refunded": 50}').waitFor();
   await main.locator(".note", { hasText: "Approved by ben" }).getByRole("link").click();
   const panel = page.getByRole("complementary");
@@ -322,13 +321,4 @@ test("a thread shows its turns and state, takes an edited approval, and forks at
   const chatId = (await store.list()).find((id) => id !== "t");
   await agent.thread({ store, chatId }).resume();
   await eventually(() => main.innerText()).toMatch(/2 turns.*Hello.*Say it again.*Again\./s);
-});
-
-test("a failure's cause is in the list and on the page", async () => {
-  const { page, main, open, store } = await inspector();
-  const agent = butler(undefined, { model: scriptedModel([new Error("No route.")]) });
-  await agent.run("Hi.", { store, chatId: "c" }).catch(() => {});
-  await open({ chat: "c" });
-  await eventually(() => page.getByRole("navigation").innerText()).toMatch(/failed.*No route/s);
-  await eventually(() => main.innerText()).toMatch(/failed.*No route/s);
 });

@@ -3,20 +3,8 @@ import { request } from "node:http";
 import { ConversableAgent, withArtifact } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, onTestFinished, test } from "vitest";
-import { openReader } from "../../cli/src/store.ts";
-import { startInspector } from "../src/index.ts";
-import { butler, counting, cutOffChat, deskThread, newStore, PNG, WEATHER_STEP } from "./chats.ts";
-
-async function serve() {
-  const { folder, ...rest } = newStore();
-  const { url, close } = await startInspector(await openReader(folder), 0);
-  onTestFinished(close);
-  const urlOf = (path, query = {}) => `${url.replace("/?", `${path}?`)}&${new URLSearchParams(query)}`;
-  const get = async (path, query) => (await fetch(urlOf(`/api/${path}`, query))).json();
-  const post = async (path, body) =>
-    (await fetch(urlOf(`/api/${path}`), { method: "POST", body: JSON.stringify(body) })).json();
-  return { ...rest, url, urlOf, get, post };
-}
+import { butler, counting, cutOffChat, deskThread, PNG, WEATHER_STEP } from "./chats.ts";
+import { serve } from "./serve.ts";
 
 test("a request needs the token, a loopback Host and no foreign Origin", async () => {
   const { url, urlOf, store } = await serve();
@@ -69,7 +57,7 @@ test("a model step shows the history, the outer chat and the monologue, within i
     const { shown } = await get("step", { chat, step: "2.1.3.1", limit });
     return {
       ...shown,
-      messages: shown.messages.map(({ text, calls, results }) => text || calls[0]?.name || results[0].text),
+      messages: shown.messages.map(({ text, calls }) => text || calls[0].name),
     };
   };
   expect(await shownBy("whole", {})).toMatchObject({
@@ -78,8 +66,7 @@ test("a model step shows the history, the outer chat and the monologue, within i
     messages: ["Old.", "Older.", "New.", "weather", "Sun."],
   });
   expect(await shownBy("trimmed", { contextWindow: { maxMessages: 3 } }, 2)).toMatchObject({
-    note: "(Earlier messages are left out.)",
-    earlier: 1,
+    earlier: 2,
     messages: ["weather", "Sun."],
   });
 });
@@ -97,7 +84,7 @@ test("what a hook blocked is named as that, and an answer of null can be forked 
     const { id, gist } = (await get("chat", { chat: kind })).steps.find((step) => step.kind === kind);
     expect(gist).toBe("(blocked by a hook)");
     expect((await get("step", { chat: kind, step: id })).editable).toEqual({ format: "text", text: "" });
-    const fork = await post("fork", { chat: kind, at: id, replace: "Hello." });
+    const fork = await post("fork", { chat: kind, at: id, edit: { text: "Hello." } });
     expect((await get("chat", fork)).steps.at(-1).gist).toBe("Hello.");
   }
 });
@@ -119,6 +106,7 @@ test("a nested chat's history, which is not stored, is counted and not mistaken 
   const { id } = (await get("chat", { chat: "c" })).steps.find(({ kind }) => kind === "model");
   expect((await get("step", { chat: "c", step: id })).shown).toMatchObject({
     unrecorded: 1,
+    isExact: false,
     messages: [{ text: "Hi." }],
   });
 });
@@ -135,7 +123,7 @@ test.each([
   ],
   [
     Array.from({ length: 900 }, (_, at) => (at === 1 ? { b: null } : { a: BigInt(at) })),
-    [{ kind: "table", columns: ["a", "b"], totalRows: 900, rows: { length: 50, 0: ["0", ""], 1: ["", "null"] } }],
+    [{ kind: "table", columns: 2, rows: 900 }],
   ],
   [
     { files: [{ name: "plot.png", mediaType: "image/png", data: PNG.toString("base64") }] },
@@ -148,10 +136,7 @@ test.each([
   const { get, store } = await serve();
   await butler(() => withArtifact("Made.", artifact)).run("Hi.", { store, chatId: "c" });
   const { previews } = (await get("step", { chat: "c", step: WEATHER_STEP })).step.result;
-  const comparable = previews.map((preview) =>
-    preview.rows ? { ...preview, rows: { ...preview.rows, length: preview.rows.length } } : preview,
-  );
-  expect(comparable).toMatchObject(expected);
+  expect(previews).toMatchObject(expected);
 });
 
 test("an answer of the wrong kind, a second one, and one to a held chat are refused", async () => {
@@ -162,8 +147,8 @@ test("an answer of the wrong kind, a second one, and one to a held chat are refu
   const writer = await store.open("c");
   expect((await send({ approve: true })).error).toContain("busy");
   await writer.close();
-  expect(await send({ approve: false })).toEqual({});
-  expect((await send({ approve: true })).error).toContain("the first one stands");
+  expect(await send({ approve: false })).toEqual({ isStored: true, standing: "Refused" });
+  expect(await send({ approve: true })).toEqual({ isStored: false, standing: "Refused" });
   expect(await get("chats")).toMatchObject([{ status: "answered" }]);
 });
 
@@ -190,8 +175,8 @@ test("a chat's status says why its run stopped, and a question outranks a later 
   const chats = await get("chats");
   expect(Object.fromEntries(chats.map(({ id, status, cause }) => [id, [status, cause]]))).toEqual({
     failed: ["failed", expect.stringContaining("Down.")],
-    aborted: ["aborted", undefined],
-    budget: ["budget", undefined],
+    aborted: ["aborted", expect.stringContaining("abort")],
+    budget: ["budget", "It reached its budget of 1 request."],
     paused: ["paused", undefined],
   });
 });
@@ -207,7 +192,7 @@ test("a thread's question takes only valid edits, and its answer keeps both vers
   const answer = (euros) =>
     post("answer", { chat: "t", question, answer: { approve: true, args: { euros }, by: "ben" } });
   expect((await answer(0)).error).toContain("not valid");
-  expect(await answer(50)).toEqual({});
+  expect((await answer(50)).isStored).toBe(true);
   expect((await get("chats"))[0].status).toBe("answered");
   await thread.resume();
   const { steps, state, summary } = await get("chat", { chat: "t" });

@@ -1,11 +1,11 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { GroupChat, GroupChatManager } from "conversable";
+import { artifactRef, GroupChat, GroupChatManager, Type, withArtifact } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
 import { openReader } from "../../cli/src/store.ts";
 import { agent, call, plainTool } from "../../core/test/support.ts";
-import { detailOf } from "../src/detail.ts";
+import { detailOf } from "../src/views/detail.ts";
 import { newStore } from "./chats.ts";
 
 /** For each request that a chat's journal holds, whose it was and the messages that the inspector says it had. */
@@ -14,10 +14,22 @@ async function shownIn(folder, chatId) {
   return stored.steps
     .filter(({ kind }) => kind === "model")
     .map(({ id, agent: name }) => {
-      const { note, messages, prompt, unrecorded } = detailOf(stored, id, Infinity).shown;
-      const texts = messages.map(({ text, calls, results }) => text || calls[0]?.name || results[0].text);
-      return { name, isReply: !prompt, texts: [...Array(unrecorded).fill("Lost."), ...(note ? [note] : []), ...texts] };
+      const { messages, isExact } = detailOf(stored, id, Infinity).shown;
+      return { name, isExact, texts: messages.map(({ text, calls }) => text || calls[0].name) };
     });
+}
+
+/** Requires each request to be shown as it was made, but for a nested chat's history, and to say which it is. */
+function expectRealRequests(shown, { name, model }) {
+  const own = shown.filter((request) => request.name === name);
+  const real = model.requests.map(({ messages }) =>
+    messages.map(({ content, toolCalls }) => content || toolCalls[0].name),
+  );
+  const withoutLost = (texts) =>
+    texts.filter((text) => text !== "Lost.").map((text) => text.replaceAll("Ann: Lost.\n\n", ""));
+  expect(own.map(({ texts }) => texts.join())).toEqual(real.map((texts) => withoutLost(texts).join()));
+  expect(own.map(({ isExact }) => isExact)).toEqual(real.map((texts) => !texts.join().includes("Lost.")));
+  return own;
 }
 
 /** An agent that looks something up before each answer. No two of its results or answers are the same. */
@@ -60,16 +72,7 @@ test.each(Object.keys(PATTERNS).flatMap((pattern) => WINDOWS.map((window) => [pa
     const [ann, bob] = [researcher("Ann", window), researcher("Bob", window)];
     await PATTERNS[pattern](ann.agent, bob.agent, { message: "Go.", store, chatId: "c", silent: true });
     const shown = await shownIn(folder, "c");
-    for (const { name, model } of [ann, bob]) {
-      const own = shown.filter((request) => request.name === name);
-      expect(own.length).toBeGreaterThan(4);
-      const real = model.requests.map(({ messages }, at) =>
-        own[at].isReply
-          ? messages.map(({ content, toolCalls }) => content || toolCalls[0].name)
-          : linesOf(messages[0].content),
-      );
-      expect(own.map(({ texts }) => texts)).toEqual(real);
-    }
+    for (const each of [ann, bob]) expect(expectRealRequests(shown, each).length).toBeGreaterThan(4);
   },
 );
 
@@ -92,15 +95,7 @@ test.each(Object.keys(THREADS).flatMap((pattern) => WINDOWS.map((window) => [pat
     for (let turn = 1; turn <= 9; turn++) await thread.send(`Question ${turn}.`, options[turn]);
     const shown = await shownIn(folder, "c");
     expect(shown.length).toBeGreaterThan(14);
-    for (const { name, model } of [ann, bob]) {
-      const own = shown.filter((request) => request.name === name);
-      const real = model.requests.map(({ messages }, at) =>
-        own[at].isReply
-          ? messages.map(({ content, toolCalls }) => content || toolCalls[0].name)
-          : linesOf(messages[0].content),
-      );
-      expect(own.map(({ texts }) => texts)).toEqual(real);
-    }
+    for (const each of [ann, bob]) expectRealRequests(shown, each);
   },
 );
 
@@ -121,12 +116,37 @@ test.each([{}, { maxMessages: 2, summarize: true }])(
   },
 );
 
-/** The messages in a request for a summary, which holds them as text. */
-const linesOf = (content) =>
-  /<conversation>\n(.*)\n<\/conversation>/s
-    .exec(content)[1]
-    .split("\n\n")
-    .map((line) => line.replace(/^(Result of look|Ann|Bob|user): /, "").replace(/^\w+ called (\w+).*/, "$1"));
+test("a result is shown cut to the agent's limit, and with the handle of its artifact", async () => {
+  const { folder, store } = newStore();
+  const model = scriptedModel([call("make"), call("make"), "Done."]);
+  const tools = [
+    plainTool("make", () => withArtifact("x".repeat(50), [1])),
+    plainTool("use", () => "", { parameters: Type.Object({ data: artifactRef() }) }),
+  ];
+  await agent("Ann", { model, tools, contextWindow: { maxToolResultLength: 20 } }).run("Go.", { store, chatId: "c" });
+  const own = expectRealRequests(await shownIn(folder, "c"), { name: "Ann", model });
+  expect(own.at(-1).texts.at(-1)).toMatch(/^x{20}\n.*was cut.*\n.*artifact_2/);
+});
+
+test("a corrected pick of a speaker is shown with the correction", async () => {
+  const { folder, store } = newStore();
+  const model = scriptedModel(["Nobody", "Bob"]);
+  const agents = ["Ann", "Bob", "Cy"].map((name) => agent(name, { defaultAutoReply: "Hm." }));
+  const host = new GroupChatManager({ name: "Host", model, groupChat: new GroupChat({ agents, maxRound: 2 }) });
+  await agents[0].initiateChat(host, { message: "Go.", store, chatId: "c", silent: true });
+  expect(expectRealRequests(await shownIn(folder, "c"), { name: "Host", model })[1].texts).toHaveLength(3);
+});
+
+test("a request counts as exact unless a hook has really changed it", async () => {
+  const { folder, store } = newStore();
+  const beforeModel = (messages) => messages.map((each) => ({ ...each, content: each.content.replace("1234", "…") }));
+  for (const chatId of ["1234", "plain"])
+    await agent("Ann", { model: scriptedModel(["Yes."]) }).run(chatId, { store, chatId, hooks: { beforeModel } });
+  expect([...(await shownIn(folder, "1234")), ...(await shownIn(folder, "plain"))]).toMatchObject([
+    { isExact: false },
+    { isExact: true },
+  ]);
+});
 
 test("a journal of format 1 shows a monologue after its chat's messages", async () => {
   const { folder } = newStore();

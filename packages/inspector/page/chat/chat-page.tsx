@@ -1,84 +1,69 @@
-import { useEffect, useErrorBoundary, useMemo } from "preact/hooks";
-import type { Step, Summary } from "../../src/wire.ts";
-import { count, spending } from "../format.ts";
-import { ChatContext } from "../parts/context.ts";
-import { Problem, Status, Text } from "../parts/labels.tsx";
-import { hrefOf, hrefWith, type Route } from "../route.ts";
+import { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useRef } from "preact/hooks";
+import { agentsOf, ChatContext } from "../parts/context.ts";
+import { Problem } from "../parts/labels.tsx";
+import { Questions } from "../questions/questions.tsx";
+import { hrefWith, type Route } from "../route.ts";
+import { StepPanel } from "../step/step-panel.tsx";
+import { Compare } from "../views/compare.tsx";
 import { Conversation } from "../views/conversation.tsx";
 import { Sequence } from "../views/sequence.tsx";
 import { Timeline } from "../views/timeline.tsx";
-import { Questions } from "./questions.tsx";
-import { StepPanel } from "./step-panel.tsx";
+import { BackLink, Heading } from "./heading.tsx";
 import { useChat } from "./use-chat.ts";
 
-const VIEWS = { Conversation, Sequence, Timeline };
+const VIEWS = { Conversation, Sequence, Timeline, Compare };
 
-function agentsOf(steps: Step[]): string[] {
-  const names = new Set(steps.flatMap(({ agent, said }) => (said ? [said.from, said.to] : agent)));
-  return [...names].filter((name) => !name.endsWith("_tools"));
-}
-
-export function ChatPage({ chat: id, view, step }: Route & { chat: string }) {
+export function ChatPage(route: Route & { chat: string }) {
+  const { chat: id, view, step, of: stepChat = id } = route;
   const { chat, problem } = useChat(id);
   const [crash] = useErrorBoundary();
   const agents = useMemo(() => agentsOf(chat?.steps ?? []), [chat?.steps]);
+  const main = useRef<HTMLElement>(null);
+  // Opening a chat takes the keyboard there, as opening a page would.
+  useLayoutEffect(() => main.current?.focus(), []);
   useEffect(() => {
     document.title = `${chat?.summary.title || id} · conversable`;
   }, [chat?.summary.title]);
 
-  if (!chat || crash) {
-    const text = crash ? `This chat cannot be drawn: ${crash.message}` : problem;
-    return <main class="blank">{text ? <Problem text={text} /> : <p>Loading…</p>}</main>;
-  }
-  const [current, View] = Object.entries(VIEWS).find(([name]) => name.toLowerCase() === view) ?? [
-    "Conversation",
-    Conversation,
-  ];
+  const views = Object.entries(VIEWS).filter(([name]) => name !== "Compare" || chat?.summary.forkOf);
+  const [current, View] = views.find(([name]) => name.toLowerCase() === view) ?? ["Conversation", Conversation];
+  const fault = crash ? `This chat cannot be drawn: ${crash.message}` : problem;
+  const isReady = chat && !crash;
   return (
-    <ChatContext.Provider value={{ id, agents, step }}>
-      <main>
-        <header>
-          <Heading {...chat.summary} />
-          {chat.state && (
-            <details class="state">
-              <summary>State</summary>
-              <Text text={chat.state} isCode />
-            </details>
-          )}
-          <div class="tabs">
-            {Object.keys(VIEWS).map((name) => (
-              <a key={name} href={hrefWith({ view: name.toLowerCase() })} aria-current={name === current || undefined}>
-                {name}
-              </a>
-            ))}
-          </div>
-        </header>
-        <Problem text={problem} />
-        <View chat={chat} />
-        <Questions chat={chat} />
-      </main>
-      {step !== undefined && <StepPanel key={step} chat={id} step={step} />}
-    </ChatContext.Provider>
-  );
-}
-
-function Heading({ id, title, status, messages, turns, usage, forkOf }: Summary) {
-  return (
-    <>
-      <div class="title">
-        <h1 class="cut">{title || id}</h1>
-        <Status status={status} />
-      </div>
-      <p class="faint">
-        <span class="code">{id}</span> · {turns !== undefined && `${count(turns, "turn")} · `}
-        {count(messages, "message")} · {count(usage.requests, "request")} · {spending(usage)}
-        {forkOf && (
+    <ChatContext.Provider value={{ id, agents, step: stepChat === id ? step : undefined }}>
+      <main class={isReady ? undefined : "blank"} tabIndex={-1} ref={main}>
+        {isReady ? (
           <>
-            {" · "}
-            <a href={hrefOf({ chat: forkOf.chatId, step: forkOf.at })}>forked from step {forkOf.at}</a>
+            <header>
+              <Heading chat={chat} />
+              <div class="tabs">
+                {views.map(([name]) => (
+                  <a
+                    key={name}
+                    href={hrefWith({ view: name.toLowerCase(), find: undefined })}
+                    aria-current={name === current || undefined}
+                  >
+                    {name}
+                  </a>
+                ))}
+              </div>
+            </header>
+            <Problem text={problem} />
+            <View chat={chat} route={route} />
+            <Questions chat={chat} />
+          </>
+        ) : (
+          <>
+            {fault ? <Problem text={fault} /> : <p>Loading…</p>}
+            <BackLink />
           </>
         )}
-      </p>
-    </>
+      </main>
+      {isReady && step !== undefined && (
+        <ChatContext.Provider value={{ id: stepChat, agents, step, isOriginal: stepChat !== id }}>
+          <StepPanel key={`${stepChat} ${step}`} chat={stepChat} step={step} />
+        </ChatContext.Provider>
+      )}
+    </ChatContext.Provider>
   );
 }

@@ -3,6 +3,9 @@ import type { Step } from "../../src/wire.ts";
 /** The position that `id` is directly under. */
 export const parentOf = (id: string): string => id.replace(/\.?\d+$/, "");
 
+export const isInside = (id: string, position: string): boolean =>
+  position === "" || `${id}.`.startsWith(`${position}.`);
+
 /** Orders steps as they stand in the chat, where a code step comes after the calls under it. */
 export function byPosition(left: Step, right: Step): number {
   const [a, b] = [left.id.split("."), right.id.split(".")];

@@ -1,5 +1,5 @@
 import type { Call, MessageView, Result, Step, UnansweredTurn } from "../../src/wire.ts";
-import { agentResultsIn, parentOf } from "./positions.ts";
+import { agentResultsIn, isInside, parentOf } from "./positions.ts";
 import type { LiveChat } from "./use-chat.ts";
 
 /** A call beside its result. `run` is the tool's step, and `by` is who ran it, if that was another agent. */
@@ -18,9 +18,7 @@ export type Row = { key: string; folds: Fold[] } & (
 );
 
 /** Steps whose effect shows in the steps after them. */
-const BOOKKEEPING = ["needsApproval", "system", "window"];
-
-const isInside = (id: string, position: string): boolean => position === "" || `${id}.`.startsWith(`${position}.`);
+const BOOKKEEPING = ["needsApproval", "system", "window", "chats"];
 
 export const toolUsesOf = ({ calls, results }: MessageView): ToolUse[] => [
   ...results.map((result) => ({ result })),
@@ -63,7 +61,7 @@ export function rowsOf({ steps, opening, summary, unanswered }: LiveChat): Row[]
           unanswered: unansweredById.get(root),
         });
       const history = opening.histories[root ? Number(root) - 1 : 0] ?? [];
-      for (const [at, said] of history.entries()) addMessage(`history ${root} ${at}`, root, said);
+      for (const [at, said] of history.entries()) addMessage(`history:${root}:${at}`, root, said);
     }
     if (folds.some(({ id }) => !isInside(step.chat, id))) folds = folds.filter(({ id }) => isInside(step.chat, id));
     if (step.chat === root || step.chat === folds.at(-1)?.id) return;
@@ -122,7 +120,8 @@ export function rowsOf({ steps, opening, summary, unanswered }: LiveChat): Row[]
       continue;
     }
     // A reply or selector function that passed has nothing to show either.
-    const isSilent = BOOKKEEPING.includes(step.kind) || (step.gist === "" && ["reply", "speaker"].includes(step.kind));
+    const isSilent =
+      BOOKKEEPING.includes(step.kind) || (step.gist === "" && ["reply", "speaker", "recall"].includes(step.kind));
     if (!isSilent) {
       enter(step);
       if (step.said) addMessage(step.id, step.chat, step.said, step);
@@ -135,10 +134,16 @@ export function rowsOf({ steps, opening, summary, unanswered }: LiveChat): Row[]
   return rows;
 }
 
-/** The text that a search looks through. */
-export function textOf(row: Row): string {
-  if (row.kind === "note") return `${row.step.agent} ${row.step.gist}`;
-  const words = ({ call, result }: ToolUse) => [call?.name, call?.args, result?.text];
-  if (row.kind === "scriptCall") return words(row.toolUse).join(" ");
-  return row.kind === "message" ? [row.said.from, row.said.text, ...row.toolUses.flatMap(words)].join(" ") : "";
+export const toolUsesIn = (row: Row): ToolUse[] =>
+  row.kind === "message" ? row.toolUses : row.kind === "scriptCall" ? [row.toolUse] : [];
+
+/** The texts that a row shows. Two rows with the same calls have corresponding texts at the same index. */
+export function textsOf(row: Row): string[] {
+  if (row.kind === "note") return [row.step.gist];
+  const ofTools = toolUsesIn(row).flatMap(({ call, result }) => [
+    call?.name ?? "",
+    call?.args ?? "",
+    result?.text ?? "",
+  ]);
+  return row.kind === "message" ? [row.said.text, ...ofTools] : ofTools;
 }

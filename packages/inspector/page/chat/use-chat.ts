@@ -20,14 +20,15 @@ function merge(known: Step[], fresh: Step[]): Step[] {
 export function useChat(id: string): { chat?: LiveChat; problem?: string } {
   const [chat, setChat] = useState<LiveChat>();
   const latest = useRef<{ chat?: LiveChat; state?: string }>({}).current;
-  const problem = usePolling(async () => {
-    const { steps, opening, ...rest } = await get<Update>("chat", { chat: id, cursor: latest.chat?.cursor ?? "" });
+  const work = () => get<Update>("chat", { chat: id, cursor: latest.chat?.cursor ?? "" });
+  function onResult({ steps, opening, ...rest }: Update) {
     const state = JSON.stringify(rest);
     if (state === latest.state) return;
     const known = opening ? { opening, steps: [] } : (latest.chat as LiveChat);
     latest.chat = { ...rest, opening: known.opening, steps: merge(known.steps, steps) };
     latest.state = state;
     setChat(latest.chat);
-  }, POLL_MS);
+  }
+  const problem = usePolling({ work, onResult }, POLL_MS);
   return { chat, problem };
 }

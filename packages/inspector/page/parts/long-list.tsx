@@ -14,16 +14,22 @@ type Props<Item> = {
   footer?: ComponentChildren;
   /** Starts at the end. Whenever the reader is at the end and this is set, new rows keep it there. */
   follows?: boolean;
+  /** The index of a row to start at instead. Its element must have `data-start`. */
+  startAt?: number;
 };
 
 /** A scrolling list that draws only the blocks of rows near the screen, so that its length costs little. */
-export function LongList<Item>({ label, items, rowHeight, children, header, footer, follows }: Props<Item>) {
+export function LongList<Item>(props: Props<Item>) {
+  const { label, items, rowHeight, children, header, footer, follows, startAt } = props;
   const scroller = useRef<HTMLElement>(null);
   const content = useRef<HTMLDivElement>(null);
-  const place = useRef({ isPinned: follows === true, top: 0 }).current;
+  const place = useRef({ isPinned: follows === true && startAt === undefined, top: 0 }).current;
   const toEnd = () => scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
 
   useLayoutEffect(() => {
+    const first = content.current?.querySelector<HTMLElement>("[data-start]");
+    first?.focus({ preventScroll: true });
+    first?.scrollIntoView({ block: "center" });
     const observer = new ResizeObserver(() => place.isPinned && toEnd());
     observer.observe(content.current as Element);
     observer.observe(scroller.current as Element);
@@ -62,7 +68,7 @@ export function LongList<Item>({ label, items, rowHeight, children, header, foot
           <Block
             key={start}
             scroller={scroller}
-            isNearAtFirst={start === 0}
+            isNearAtFirst={Math.abs(start + ROWS_PER_BLOCK / 2 - (startAt ?? 0)) <= ROWS_PER_BLOCK}
             guess={Math.min(ROWS_PER_BLOCK, items.length - start) * rowHeight}
             draw={() => items.slice(start, start + ROWS_PER_BLOCK).map(children)}
           />

@@ -3,8 +3,9 @@ import type { Call, MessageView, Result, Step } from "../../src/wire.ts";
 import type { ToolUse } from "../chat/rows.ts";
 import { duration, modelName, spending } from "../format.ts";
 import { ChatContext, tintOf } from "./context.ts";
-import { StepLink, Text } from "./labels.tsx";
+import { StepLink } from "./labels.tsx";
 import { Previews } from "./previews.tsx";
+import { Marked, Text } from "./text.tsx";
 
 type Props = {
   said: MessageView;
@@ -25,6 +26,7 @@ export function Message({ said, toolUses, step, model, isError, isHistory }: Pro
       <header>
         <b class="agent">{from}</b>
         <span class="faint cut">to {to}</span>
+        {isError && <span class="chip failed">failed</span>}
         {isHistory && <span class="chip">history</span>}
         {(step?.isEdited || model?.isEdited) && <span class="chip edited">edited</span>}
         {model && <ModelLink step={model} />}
@@ -35,7 +37,7 @@ export function Message({ said, toolUses, step, model, isError, isHistory }: Pro
         )}
       </header>
       <div class="body">
-        {text && <Text text={text} />}
+        {text && <Text text={text} form={said.exitCode === undefined ? "markdown" : "code"} />}
         {!text && toolUses.length + previews.length === 0 && <i class="faint">Nothing</i>}
         <Previews previews={previews} />
         {toolUses.map((toolUse, at) => (
@@ -60,10 +62,12 @@ export const ModelLink = ({ step }: { step: Step }) => (
   </StepLink>
 );
 
-const CallHalf = ({ call }: { call: Call }) => (
+export const CallHalf = ({ call }: { call: Call }) => (
   <div class="call">
-    <b class="code">{call.name}</b>
-    {call.args !== "{}" && <Text text={call.args} isCode />}
+    <b class="code">
+      <Marked text={call.name} />
+    </b>
+    {call.args !== "{}" && <Text text={call.args} form="code" />}
   </div>
 );
 
@@ -76,6 +80,7 @@ function ResultHalf({ call, result, run, by, isAgent }: ToolUse & { result: Resu
           {!call && ` from ${result.name}`}
           {by && ` from ${by}`}
         </span>
+        {run?.setsState && <span class="chip">changed the state</span>}
         {run?.isEdited && <span class="chip edited">edited</span>}
         {run && (
           <StepLink step={run.id} label={`Step ${run.id}, the run of ${result.name}`}>
@@ -83,7 +88,7 @@ function ResultHalf({ call, result, run, by, isAgent }: ToolUse & { result: Resu
           </StepLink>
         )}
       </div>
-      <Text text={result.text} isCode />
+      <Text text={result.text} form="code" />
       <Previews previews={result.previews} />
     </div>
   );

@@ -1,9 +1,12 @@
-import { useContext } from "preact/hooks";
-import type { Preview } from "../../src/wire.ts";
-import { urlOf } from "../api.ts";
+import { useContext, useState } from "preact/hooks";
+import type { Place, Preview } from "../../src/wire.ts";
+import { urlOf, useGet } from "../api.ts";
 import { count } from "../format.ts";
 import { ChatContext } from "./context.ts";
-import { Text } from "./labels.tsx";
+import { Problem } from "./labels.tsx";
+import { MarksContext } from "./marks.ts";
+import { Table } from "./table.tsx";
+import { Marked, Text } from "./text.tsx";
 
 export const Previews = ({ previews }: { previews: Preview[] }) => (
   <>
@@ -17,56 +20,71 @@ export const Previews = ({ previews }: { previews: Preview[] }) => (
 
 function Body({ preview }: { preview: Preview }) {
   const chat = useContext(ChatContext).id;
+  if (preview.kind === "file") return <Caption label={preview.label} />;
+  const place = { chat, step: preview.step, index: preview.index };
   switch (preview.kind) {
-    case "file":
-      return <figcaption>{preview.label}</figcaption>;
     case "image":
       return (
         <>
-          <figcaption>{preview.label}</figcaption>
-          <img alt={preview.label} src={urlOf("image", { chat, step: preview.step, index: `${preview.index}` })} />
+          <Caption label={preview.label} />
+          <img alt={preview.label} src={urlOf("image", place)} />
         </>
       );
     case "json":
+      return <Json place={place} brief={preview.text} isCut={preview.isCut} />;
+    case "table":
       return (
         <>
-          <figcaption>Artifact</figcaption>
-          <Text text={preview.text} isCode />
+          <figcaption>
+            Artifact · {count(preview.rows, "row")} · {count(preview.columns, "column")}
+            <Download place={place} format="csv" />
+            <Download place={place} format="json" />
+          </figcaption>
+          <Table place={place} length={preview.rows} />
         </>
       );
-    case "table":
-      return <Table {...preview} />;
   }
 }
 
-function Table({ columns, rows, totalRows, totalColumns }: Extract<Preview, { kind: "table" }>) {
-  const part = (shown: number, total: number, noun: string) =>
-    `${shown < total ? `${shown} of ` : ""}${count(total, noun)}`;
+type ChatPlace = Place & { chat: string };
+
+const Caption = ({ label }: { label: string }) => (
+  <figcaption>
+    <Marked text={label} />
+  </figcaption>
+);
+
+const Download = ({ place, format }: { place: ChatPlace; format: string }) => (
+  <>
+    {" · "}
+    <a href={urlOf(`artifact.${format}`, place)} download={`artifact-${place.step}.${format}`}>
+      Download {format.toUpperCase()}
+    </a>
+  </>
+);
+
+/** A large artifact is fetched whole only when it is asked for, or searched. */
+function Json({ place, brief, isCut }: { place: ChatPlace; brief: string; isCut: boolean }) {
+  const [isWanted, setWanted] = useState(false);
+  const { find } = useContext(MarksContext);
+  const { data, problem } = useGet<{ text: string }>("artifact", isCut && (isWanted || find) ? place : undefined);
   return (
     <>
       <figcaption>
-        Artifact · {part(rows.length, totalRows, "row")} · {part(columns.length, totalColumns, "column")}
+        Artifact
+        <Download place={place} format="json" />
       </figcaption>
-      <div class="table">
-        <table>
-          <thead>
-            <tr>
-              {columns.map((name) => (
-                <th key={name}>{name}</th>
-              ))}
-            </tr>
-          </thead>
-          <tbody>
-            {rows.map((cells, row) => (
-              <tr key={row}>
-                {cells.map((cell, column) => (
-                  <td key={column}>{cell}</td>
-                ))}
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
+      {isCut && !data ? (
+        <>
+          <div class="text code">{brief}</div>
+          <button type="button" class="link" aria-expanded={false} onClick={() => setWanted(true)}>
+            Show the whole artifact
+          </button>
+        </>
+      ) : (
+        <Text text={data?.text ?? brief} form="code" startsWhole={isWanted} />
+      )}
+      <Problem text={problem} />
     </>
   );
 }

@@ -15,20 +15,23 @@ function lanesOf(messages: Sent[]): string[] {
   return [...new Set([...lanes.filter((name) => names.has(name)), ...names])];
 }
 
+/** A label wraps. Past this length, the rest is in the step's panel. */
+const MAX_LABEL = 400;
+
 function labelOf({ text, calls, results }: MessageView): string {
   const parts = [
     ...results.map((result) => result.text),
     text,
     ...calls.map(({ name, args }) => `${name}(${args === "{}" ? "" : args})`),
   ];
-  return (
-    parts
-      .map((part) => part.slice(0, 200))
-      .join(" ")
-      .trim() || "(nothing)"
-  );
+  const label = parts
+    .map((part) => part.slice(0, MAX_LABEL + 1))
+    .join(" ")
+    .trim();
+  return label.length > MAX_LABEL ? `${label.slice(0, MAX_LABEL)}…` : label || "(nothing)";
 }
 
+/** The lanes always fit the width. A label is not held to its arrow's length, and names both ends. */
 export function Sequence({ chat }: { chat: LiveChat }) {
   const { agents } = useContext(ChatContext);
   const messages = useMemo(() => chat.steps.filter((step): step is Sent => step.said !== undefined), [chat.steps]);
@@ -36,9 +39,11 @@ export function Sequence({ chat }: { chat: LiveChat }) {
   const header = (
     <div class="lanes">
       {lanes.map((name) => (
-        <b key={name} class="agent cut" style={tintOf(agents, name)}>
-          {name}
-        </b>
+        <div key={name} class="lane">
+          <b class="agent" title={name} style={tintOf(agents, name)}>
+            {name.split(/(?=_)/).map((part) => [<wbr key={part} />, part])}
+          </b>
+        </div>
       ))}
     </div>
   );
@@ -47,34 +52,37 @@ export function Sequence({ chat }: { chat: LiveChat }) {
       <LongList
         label="Sequence diagram"
         items={messages}
-        rowHeight={38}
+        rowHeight={52}
         header={header}
         follows={chat.summary.status === "running"}
       >
-        {({ id, said }) => {
-          const [from, to] = [lanes.indexOf(said.from), lanes.indexOf(said.to)];
-          const label = labelOf(said);
-          const style = { ...tintOf(agents, said.from), "--left": Math.min(from, to), "--span": Math.abs(from - to) };
-          const traits = [
-            from > to && "backward",
-            said.results.length > 0 && "returns",
-            said.results.some(({ isError }) => isError) && "failed",
-          ];
-          return (
-            <div key={id} class="hop" style={style}>
-              <StepLink
-                step={id}
-                class={["arrow", ...traits].filter(Boolean).join(" ")}
-                label={`${said.from} to ${said.to}: ${label}`}
-              >
-                <span class={said.text ? "cut" : "cut code"} title={label}>
-                  {label}
-                </span>
-              </StepLink>
-            </div>
-          );
-        }}
+        {(step) => <Arrow key={step.id} step={step} lanes={lanes} />}
       </LongList>
     </div>
+  );
+}
+
+function Arrow({ step: { id, said }, lanes }: { step: Sent; lanes: string[] }) {
+  const { agents } = useContext(ChatContext);
+  const [from, to] = [lanes.indexOf(said.from), lanes.indexOf(said.to)];
+  const hasFailed = Boolean(said.exitCode) || said.results.some(({ isError }) => isError);
+  const label = labelOf(said);
+  const traits = [from > to && "backward", said.results.length > 0 && "returns"];
+  return (
+    <StepLink
+      step={id}
+      class={hasFailed ? "hop failed" : "hop"}
+      label={`${said.from} to ${said.to}${hasFailed ? ", failed" : ""}: ${label}`}
+      style={{ ...tintOf(agents, said.from), "--left": Math.min(from, to), "--span": Math.abs(from - to) }}
+    >
+      <span class="label">
+        <b class="agent">
+          {said.from} → {said.to}
+        </b>{" "}
+        {hasFailed && <span class="chip failed">failed</span>}{" "}
+        <span class={said.text ? undefined : "code"}>{label}</span>
+      </span>
+      <span class={["arrow", ...traits].filter(Boolean).join(" ")} />
+    </StepLink>
   );
 }

@@ -12,7 +12,8 @@ export type Parsed = {
   ending: "whole" | "torn" | "unterminated";
 };
 
-export function parseLines(bytes: Buffer, path: string): Parsed {
+/** `onEntry` is told which bytes hold each entry. */
+export function parseLines(bytes: Buffer, path: string, onEntry?: (start: number, end: number) => void): Parsed {
   const entries: JournalEntry[] = [];
   for (let start = 0, line = 1; start < bytes.length; line++) {
     const end = bytes.indexOf(NEWLINE, start);
@@ -25,7 +26,10 @@ export function parseLines(bytes: Buffer, path: string): Parsed {
       const fix = "The file was left as it is. Restore it, or delete the chat.";
       throw new JournalError("damaged", `The journal ${path} is damaged: line ${line} is not a JSON entry. ${fix}`);
     }
-    if (entry) entries.push(entry);
+    if (entry) {
+      entries.push(entry);
+      onEntry?.(start, start + raw.length);
+    }
     start += raw.length + 1;
   }
   const isWhole = bytes.length === 0 || bytes.at(-1) === NEWLINE;

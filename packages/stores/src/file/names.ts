@@ -24,3 +24,5 @@ export function chatIdOf(fileName: string): string | undefined {
     return undefined;
   }
 }
+
+export const lockOf = (journal: string): string => `${journal}.lock`;

@@ -58,7 +58,7 @@ async function* linesBackwards(file: FileHandle, size: number): AsyncGenerator<B
   yield Buffer.concat(pieces.reverse());
 }
 
-async function readRange(file: FileHandle, start: number, end: number): Promise<Buffer> {
+export async function readRange(file: FileHandle, start: number, end: number): Promise<Buffer> {
   const bytes = Buffer.alloc(end - start);
   // A network file system may give less than was asked for.
   for (let filled = 0; filled < bytes.length; ) {

@@ -1,18 +1,17 @@
-import { mkdir, readdir, stat } from "node:fs/promises";
+import { mkdir, readdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { busy, lastOf, preview, type Store } from "#core";
-import { claim, isClaimed } from "./claim.ts";
+import { claim } from "./claim.ts";
 import { ClaimedFile } from "./claimed-file.ts";
 import { ignoring } from "./errno.ts";
-import { chatIdOf, fileNameOf } from "./names.ts";
+import { FileFollower } from "./follower.ts";
+import { chatIdOf, fileNameOf, lockOf } from "./names.ts";
 import { readTail, readWhole } from "./read.ts";
 import { FileWriter, writeError } from "./writer.ts";
 
 /** A scheme, but not a Windows drive. */
 export const URL_START: RegExp = /^\s*[a-z][\w+:]+:\/+/i;
-
-const lockOf = (journal: string): string => `${journal}.lock`;
 
 /**
  * Keeps each chat as a JSON Lines file in `folder`, which only its owner may read.
@@ -32,6 +31,7 @@ export function fileStore(folder: string | URL): Store {
   }
   const root = resolve(folder instanceof URL ? fileURLToPath(folder) : folder);
   const pathOf = (chatId: string) => join(root, fileNameOf(chatId));
+  const follower = new FileFollower();
 
   async function claimChat(chatId: string): Promise<ClaimedFile> {
     const path = pathOf(chatId);
@@ -53,7 +53,10 @@ export function fileStore(folder: string | URL): Store {
         throw error;
       }
     },
-    read: async (chatId, skip) => (await readWhole(pathOf(chatId))).entries.slice(skip),
+    async read(chatId, skip) {
+      const path = pathOf(chatId);
+      return skip === undefined ? (await readWhole(path)).entries : follower.read(path, skip);
+    },
     async list() {
       const names = (await readdir(root).catch(ignoring("ENOENT"))) ?? [];
       return names.flatMap((name) => chatIdOf(name) ?? []).sort();
@@ -63,12 +66,4 @@ export function fileStore(folder: string | URL): Store {
       return file.delete().finally(() => file.close());
     },
   };
-}
-
-/** Whether a run holds a chat, and a version that changes whenever its journal does. */
-export async function probeFile(folder: string, chatId: string): Promise<{ version: string; isHeld: boolean }> {
-  const path = join(folder, fileNameOf(chatId));
-  const isHeld = await isClaimed(lockOf(path)).catch(() => false);
-  const file = await stat(path).catch(() => undefined);
-  return { version: `${file?.ino} ${file?.size} ${file?.ctimeMs}`, isHeld };
 }

@@ -1,5 +1,6 @@
 import { type JournalEntry, JournalError } from "#core";
 import { parseEntry } from "../entry.ts";
+import type { Probe } from "../probe.ts";
 import type { Database } from "./database.ts";
 import { migrate } from "./schema.ts";
 import type { Priority } from "./semaphore.ts";
@@ -8,6 +9,7 @@ export const LEASE_MS = 5000;
 /** From the clock, since `now()` is when the statement began, before any wait for a lock. */
 const LEASE_END = `clock_timestamp() + interval '${LEASE_MS} milliseconds'`;
 const RELEASED = "'-infinity'";
+const PROBE = `created_at || ' ' || length AS version, held_until > now() AS "isHeld"`;
 
 /** A writer's right to a chat. Each new claim has a higher epoch, which ends the one before it. */
 export type Claim = {
@@ -114,13 +116,15 @@ export class Tables {
     return rows.map(({ id }) => id);
   }
 
-  /** For readers: a text that changes with the chat's entries, and whether a run holds it. */
-  async probe(chatId: string): Promise<{ version: string; isHeld: boolean }> {
-    const [row] = await this.#query<{ version: string; isHeld: boolean }>(
-      `SELECT created_at || ' ' || length AS version, held_until > now() AS "isHeld" FROM ${this.#chats} WHERE id = $1`,
-      [chatId],
-    );
+  async probe(chatId: string): Promise<Probe> {
+    const [row] = await this.#query<Probe>(`SELECT ${PROBE} FROM ${this.#chats} WHERE id = $1`, [chatId]);
     return row ?? { version: "", isHeld: false };
+  }
+
+  /** The same for every chat, by id. */
+  async probeAll(): Promise<Map<string, Probe>> {
+    const sql = `SELECT id, ${PROBE} FROM ${this.#chats} WHERE length > 0`;
+    return new Map((await this.#query<Probe & { id: string }>(sql)).map((row) => [row.id, row]));
   }
 
   async #query<Row>(text: string, values?: unknown[], priority?: Priority): Promise<Row[]> {

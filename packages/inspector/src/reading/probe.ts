@@ -1,0 +1,18 @@
+import type { Store } from "#core";
+
+/** What `Store` alone cannot say about a chat: a `version` that changes when it does, and whether a run holds it. */
+export type Probe = { version: string; isHeld: boolean };
+
+export type Journals = {
+  store: Store;
+  probe(chatId: string): Promise<Probe>;
+  /** Every chat's probe, by id, if the store can give them faster than one by one. */
+  probeAll?(): Promise<Map<string, Probe>>;
+};
+
+export async function probeAll({ store, probe, probeAll: atOnce }: Journals): Promise<Map<string, Probe>> {
+  if (atOnce) return atOnce();
+  const probes = new Map<string, Probe>();
+  for (const id of await store.list()) probes.set(id, await probe(id));
+  return probes;
+}

@@ -1,0 +1,40 @@
+import { statSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { setImmediate as yieldToOthers } from "node:timers/promises";
+import type { Probe } from "../probe.ts";
+import { isClaimed } from "./claim.ts";
+import { ignoring } from "./errno.ts";
+import { chatIdOf, fileNameOf, lockOf } from "./names.ts";
+
+const FILES_AT_A_TIME = 500;
+
+/** Synchronous, which for thousands of files is several times faster than the thread pool. */
+function versionOf(path: string): string {
+  const file = statSync(path, { throwIfNoEntry: false });
+  return `${file?.ino} ${file?.size} ${file?.ctimeMs}`;
+}
+
+const isHeldAt = (path: string): Promise<boolean> => isClaimed(lockOf(path)).catch(() => false);
+
+export async function probeFile(folder: string, chatId: string): Promise<Probe> {
+  const path = join(folder, fileNameOf(chatId));
+  // In this order, a run that has just ended is never seen as gone without its last entry.
+  const isHeld = await isHeldAt(path);
+  return { version: versionOf(path), isHeld };
+}
+
+/** Every chat in a folder, by id. */
+export async function probeFolder(folder: string): Promise<Map<string, Probe>> {
+  const names = new Set(await readdir(folder).catch(ignoring("ENOENT")));
+  const probes = new Map<string, Probe>();
+  for (const name of names) {
+    const id = chatIdOf(name);
+    if (id === undefined) continue;
+    const path = join(folder, name);
+    const isHeld = names.has(lockOf(name)) && (await isHeldAt(path));
+    probes.set(id, { version: versionOf(path), isHeld });
+    if (probes.size % FILES_AT_A_TIME === 0) await yieldToOthers();
+  }
+  return probes;
+}
