@@ -80,6 +80,44 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect(answers.map(({ outcome }) => outcome.by)).toEqual(["ada", "ada"]);
   });
 
+  test.each(["nested chats", "runs in a tool"])(
+    "takes the approvals of parallel %s, each for its own call",
+    async (how) => {
+      const paid = [];
+      const pay = tool({
+        name: "pay",
+        description: "Pay.",
+        parameters: Type.Object({ to: Type.String() }),
+        needsApproval: true,
+        execute: ({ to }) => `receipt-${to}-${paid.push(to)}`,
+      });
+      const calling = (name, args, answer) =>
+        scriptedModel(({ messages }) => {
+          const { role, content } = messages.at(-1);
+          return role === "tool" ? answer : { toolCalls: [{ id: "same", name, args: args(content) }] };
+        });
+      const clerk = new ConversableAgent({
+        name: "Clerk",
+        tools: [pay],
+        model: calling("pay", (to) => ({ to }), "Settled."),
+      });
+      const execute = async (_, parent) =>
+        (await Promise.all(["ann", "bo"].map((to) => clerk.run(to, { parent })))).length;
+      const tools = [tool({ name: "payAll", description: "Pay all.", idempotent: true, execute })];
+      const agent = new ConversableAgent({ name: "Boss", tools, model: calling("payAll", () => ({}), "Settled.") });
+      const chats = ["ann", "bo"].map((message) => ({ recipient: clerk, message, maxTurns: 1, after: [] }));
+      if (how === "nested chats") agent.registerNestedChats(chats, { trigger: () => true });
+
+      const client = await (await serve({ agent, mayAnswer: anyone, showTools: true })).connect(protocol);
+      const { pendingApprovals } = await client.send("Pay.");
+      const idOf = (to) => pendingApprovals.find(({ args }) => args.to === to).id;
+      await client.approve(idOf("ann"), false);
+      const { text, speakers, toolCalls } = await client.approve(idOf("bo"), true);
+      expect([text, speakers, paid]).toEqual(["Settled.", ["Boss"], ["bo"]]);
+      expect(toolCalls.find(({ args }) => args.to === "bo").result).toBe("receipt-bo-1");
+    },
+  );
+
   test("leaves a question to staff, and goes on when they answer, with no client there", async () => {
     const { connect, refunds, store, questions, history } = await serve();
     const client = await connect(protocol);

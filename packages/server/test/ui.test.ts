@@ -134,6 +134,22 @@ describe("history", () => {
     expect(model.requests[0].messages).toMatchObject([{ role: "user", content: "hi" }]);
   });
 
+  test("of a long thread is not read whole for a new message, and an old message is still a retry", async () => {
+    const [inner, read] = [memoryStore(), []];
+    const store = { ...inner, read: (chatId, skip) => read.push(chatId) && inner.read(chatId, skip) };
+    const model = scriptedModel(({ messages }) => `Re ${messages.at(-1).content}`);
+    const { request, agent } = await serve({ store, agent: new ConversableAgent({ name: "A", model }) });
+    const chatId = await chatIdOf(agent, { store, userId: "ada", threadId: "t" });
+    for (let count = 0; count < 60; count++)
+      await agent.thread({ store, chatId }).send(`old${count}`, { id: `m${count}` });
+    const send = async (id, text) => (await post(request, uiMessage(id, text))).text();
+    await send("a", "first");
+    read.length = 0;
+    expect(await send("b", "second")).toContain("second");
+    expect(read).not.toContain(chatId);
+    expect([await send("m0", "old0"), model.requests.length]).toEqual([expect.stringContaining("Re old0"), 62]);
+  });
+
   test("is what the client saw, in a form that the SDK accepts", async () => {
     const { connect, history } = await serve({ showTools: true, mayAnswer: () => true });
     const page = await connect("ui");
@@ -307,6 +323,30 @@ describe("questions", () => {
     const [{ chatId, question }] = questions;
     await answerQuestion(chatId, { store: { ...store }, questionId: question.id, answer: { approve: true } });
     await until(() => expect(refunds).toEqual([5]));
+  });
+
+  test("the approver is warned of a call that a stop cut off", async () => {
+    let runs = 0;
+    const pay = tool({
+      name: "pay",
+      description: "Pay.",
+      needsApproval: true,
+      execute: () => new Promise(() => runs++),
+    });
+    const agent = new ConversableAgent({
+      name: "A",
+      tools: [pay],
+      model: scriptedModel(() => ({ toolCalls: [{ name: "pay" }] })),
+    });
+    const { connect, request, history } = await serve({ agent, mayAnswer: () => true });
+    const page = await connect("ui");
+    const approving = page.approve((await page.send("Pay.")).pendingApprovals[0].id, true);
+    await until(() => expect(runs).toBe(1));
+    await request("/api/chat/t/stop", { method: "POST" });
+    await approving;
+    await page.send("Pay, I said.");
+    for (const { parts } of [page.client.lastMessage, (await history()).at(-1)])
+      expect(parts[0].approval.requestReason).toContain("may have taken effect");
   });
 
   test("a call that a script makes is approved like any other", async () => {

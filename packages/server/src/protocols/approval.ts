@@ -13,8 +13,12 @@ export const APPROVAL_SCHEMA: ApprovalSchema = {
   required: ["approved"],
 };
 
-export function approvalPromptOf({ agent, name, args, question }: CallPart): string {
+/** What the approver must know beyond the call itself, if anything. */
+export function warningOf({ question }: CallPart): string | undefined {
   const isRepeat = question?.kind === "approval" && question.repeatsUnknownOutcome;
-  const warning = isRepeat ? " The same call was cut off earlier, and may have taken effect." : "";
-  return `May ${agent} run ${name} with ${JSON.stringify(args)}?${warning}`;
+  return isRepeat ? "The same call was cut off earlier, and may have taken effect." : undefined;
+}
+
+export function approvalPromptOf(call: CallPart): string {
+  return `May ${call.agent} run ${call.name} with ${JSON.stringify(call.args)}? ${warningOf(call) ?? ""}`.trimEnd();
 }

@@ -28,6 +28,8 @@ export class Registry {
    * that a hook rewrote from an edit, and keeps no id for one that answered a question.
    */
   readonly latestSent: Map<string, { id: string; hash: string; key: string }> = new Recent();
+  /** The threads that are worth reading from their end. */
+  readonly longThreads: Map<string, true> = new Recent();
   readonly watches: Map<string, Watch> = new Map();
   readonly #active = new Map<string, ActiveTurn[]>();
   readonly #counts = new Map<string, number>();

@@ -36,7 +36,7 @@ export class ServedThread {
   /** Starts a turn. A `key` that the thread has had gives that turn, which is tried again only if it got no reply. */
   send(key: unknown, message: Input): Promise<Turn> {
     const id = checkMessageId(key);
-    return this.#inOrder(async () => this.#activeTurn(id) ?? this.#send(await this.#read(), id, message));
+    return this.#inOrder(async () => this.#activeTurn(id) ?? this.#send(await this.#readFor(id), id, message));
   }
 
   /** For a client that gives no ids: the latest message again is a retry, until a client has had that turn's end. */
@@ -299,7 +299,22 @@ export class ServedThread {
 
   async #read(): Promise<StoredThread> {
     const { store } = this.settings;
-    return StoredThread.read(store, await currentChatId(store, this.#homeId));
+    const thread = await StoredThread.read(store, await currentChatId(store, this.#homeId));
+    if (thread.isLong) this.#registry.longThreads.set(this.#homeId, true);
+    return thread;
+  }
+
+  /**
+   * Enough of the thread to send a message. A new one after a turn that has ended needs only the end, and if it is no
+   * new one after all, `thread.send` gives its turn back.
+   */
+  async #readFor(key: string): Promise<StoredThread> {
+    const { store } = this.settings;
+    const { longThreads, latestSent } = this.#registry;
+    if (!longThreads.has(this.#homeId) || this.#active.length > 0 || latestSent.get(this.#homeId)?.id === key)
+      return this.#read();
+    const end = await StoredThread.readEnd(store, await currentChatId(store, this.#homeId));
+    return end?.latest?.recording.end && !end.find(key) ? end : this.#read();
   }
 
   #inOrder<T>(decide: () => Promise<T>): Promise<T> {

@@ -37,6 +37,9 @@ export async function journalsOf(store: Store, homeId: string): Promise<{ chats:
 
 export const isBusy = (error: unknown): boolean => error instanceof JournalError && error.code === "busy";
 
+/** Beyond this many entries, reading a whole journal takes longer than claiming it to read its end. */
+const LONG_JOURNAL = 256;
+
 /** A thread as it was when it was read. */
 export class StoredThread {
   readonly chatId: string;
@@ -55,6 +58,19 @@ export class StoredThread {
 
   static async read(store: Store, chatId: string): Promise<StoredThread> {
     return new StoredThread(chatId, await store.read(chatId));
+  }
+
+  /** Only the latest turns, of which none can be watched. Nothing if another process holds the thread. */
+  static async readEnd(store: Store, chatId: string): Promise<StoredThread | undefined> {
+    const writer = await store.open(chatId, { last: LONG_JOURNAL / 4 }).catch((error) => {
+      if (!isBusy(error)) throw error;
+    });
+    await writer?.close();
+    return writer ? new StoredThread(chatId, writer.entries) : undefined;
+  }
+
+  get isLong(): boolean {
+    return this.#length > LONG_JOURNAL;
   }
 
   get latest(): StoredTurn | undefined {

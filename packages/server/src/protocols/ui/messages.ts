@@ -5,6 +5,7 @@ import { type Change, Sent } from "../../turns/changes.ts";
 import type { CallPart, Part } from "../../turns/reply.ts";
 import type { Turn } from "../../turns/turn.ts";
 import type { ReplyMetadata, View } from "../../turns/view.ts";
+import { warningOf } from "../approval.ts";
 
 export const replyIdOf = (key: string): string => `${key}-reply`;
 
@@ -44,7 +45,7 @@ function toolPartOf(call: CallPart, { approvals }: View): UIMessage["parts"][num
   const type = `tool-${name}` as const;
   const tool = { type, toolCallId, input, providerExecuted: true, callProviderMetadata: speaker(agent) };
   if (question && approvals.some(({ id }) => id === question.id))
-    return { ...tool, state: "approval-requested", approval: { id: question.id } };
+    return { ...tool, state: "approval-requested", approval: { id: question.id, requestReason: warningOf(call) } };
   if (!result) return { ...tool, state: "input-available" };
   if (question && approved === false)
     return { ...tool, state: "output-denied", approval: { id: question.id, approved } };
@@ -91,7 +92,7 @@ export async function* chunksOf(
     }
     chunks.push(...sent.advance(parts).flatMap(chunksOfChange));
     for (const { id, call } of view.approvals)
-      chunks.push({ type: "tool-approval-request", approvalId: id, toolCallId: call.id });
+      chunks.push({ type: "tool-approval-request", approvalId: id, toolCallId: call.id, reason: warningOf(call) });
     if (last && last.status !== view.status) chunks.push({ type: "message-metadata", messageMetadata });
     last = view;
     yield chunks;
