@@ -21,7 +21,9 @@ const ANSWER_WAIT_MS = 30_000;
  * It checks no permission, so put it behind your staff's sign-in. Gives false if the question already has an answer.
  *
  * @example
- * await answerQuestion(chatId, { store, questionId: question.id, answer: { approve: true, by: "ben" } });
+ * async function approve(chatId: string, questionId: string) {
+ *   await answerQuestion(chatId, { store, questionId, answer: { approve: true, by: "ben" } });
+ * }
  */
 export async function answerQuestion(
   chatId: string,

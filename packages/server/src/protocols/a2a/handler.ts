@@ -27,9 +27,10 @@ const OWN_RULES = {
  * card names. It needs the package `@a2a-js/sdk`.
  *
  * @example
- * const a2a = a2aHandler(agent, { store: fileStore("chats"), authenticate });
- * app.get("/.well-known/agent-card.json", (c) => a2a(c.req.raw));
- * app.post("/a2a", (c) => a2a(c.req.raw));
+ * declare function authenticate(request: Request): { userId: string } | undefined;
+ * const card = { description: "Answers questions about orders." };
+ * const a2a = a2aHandler(agent, { store: fileStore("chats"), authenticate, card });
+ * export { a2a as GET, a2a as POST };
  */
 export function a2aHandler(agent: ConversableAgent, options: A2aHandlerOptions): Handler {
   const settings = settingsOf("a2aHandler()", agent, options, OWN_RULES);

@@ -28,8 +28,8 @@ type Run = {
  * Serves an agent to AG-UI clients, such as CopilotKit. It needs the package `@ag-ui/core`.
  *
  * @example
- * const agUi = agUiHandler(agent, { store: fileStore("chats"), authenticate });
- * app.all("/ag-ui/*", (c) => agUi(c.req.raw));
+ * declare function authenticate(request: Request): { userId: string } | undefined;
+ * export const POST = agUiHandler(agent, { store: fileStore("chats"), authenticate });
  */
 export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
   const settings = settingsOf("agUiHandler()", agent, options);

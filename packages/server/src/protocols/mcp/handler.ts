@@ -21,8 +21,9 @@ const MAX_ROUNDS = 1000;
  * those of 2025. It needs the package `@modelcontextprotocol/server`.
  *
  * @example
- * const mcp = mcpHandler(agent, { store: fileStore("chats"), authenticate });
- * app.all("/mcp", (c) => mcp(c.req.raw));
+ * declare function authenticate(request: Request): { userId: string } | undefined;
+ * const description = "Ask about an order.";
+ * export const POST = mcpHandler(agent, { store: fileStore("chats"), authenticate, description });
  */
 export function mcpHandler(agent: ConversableAgent, options: McpHandlerOptions): Handler {
   const settings = settingsOf("mcpHandler()", agent, options, { description: rules.name });

@@ -26,8 +26,9 @@ import { chunksOf, replyOf, userMessageOf } from "./messages.ts";
  * package `ai`.
  *
  * @example
+ * declare function authenticate(request: Request): { userId: string } | undefined;
  * const chat = uiHandler(agent, { store: fileStore("chats"), authenticate });
- * app.all("/api/chat/*", (c) => chat(c.req.raw));
+ * export { chat as GET, chat as POST, chat as DELETE };
  */
 export function uiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
   const settings = settingsOf("uiHandler()", agent, options);
