@@ -86,6 +86,17 @@ describe("streams", () => {
     expect([model.requests.length, textsOf(await history())]).toEqual([1, ["hi", "Once."]]);
   });
 
+  test("text that only begins like the stop word is sent whole, and never withdrawn", async () => {
+    const { connect, model, wire } = await serveManual();
+    const sending = (await connect("ui")).send("hi");
+    (await model.asked(1)).write("See (");
+    await until(() => expect(wire()).toContain("See ("));
+    model.requests[0].write("TERM");
+    await new Promise((resolve) => setTimeout(resolve));
+    model.requests[0].end("S), part T");
+    expect([(await sending).text, wire().includes("reset-step")]).toEqual(["See (TERMS), part T", false]);
+  });
+
   test("a model request that is tried again shows its text once", async () => {
     const model = manualModel();
     const { connect, wire } = await serve({ agent: new ConversableAgent({ name: "A", model }) });

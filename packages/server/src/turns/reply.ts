@@ -118,7 +118,8 @@ export class Reply {
       stream.isHeld = false;
       const held = STOP_WORD_SO_FAR.exec(stream.part.text.slice(-24))?.[0].length;
       const shown = held ? stream.part.text.slice(0, -held) : stream.part.text;
-      if (shown.trim() !== "") this.#set({ ...stream.part, text: shown });
+      const before = (this.parts.get(stream.part.id) as TextPart | undefined)?.text ?? "";
+      if (shown.length > before.length && shown.trim() !== "") this.#set({ ...stream.part, text: shown });
     };
     if (stream.isHeld) stream.timer ??= setTimeout(show, DRAFT_WAIT_MS);
     else show();
