@@ -27,10 +27,12 @@ const OWN_RULES = {
  * card names. It needs the package `@a2a-js/sdk`.
  *
  * @example
- * declare function authenticate(request: Request): { userId: string } | undefined;
- * const card = { description: "Answers questions about orders." };
- * const a2a = a2aHandler(agent, { store: fileStore("chats"), authenticate, card });
- * export { a2a as GET, a2a as POST };
+ * const usersByToken = new Map<string | null, { userId: string }>();
+ * const a2a = a2aHandler(agent, {
+ *   store: fileStore("chats"),
+ *   authenticate: (request) => usersByToken.get(request.headers.get("authorization")),
+ *   card: { description: "Answers questions about orders." },
+ * });
  */
 export function a2aHandler(agent: ConversableAgent, options: A2aHandlerOptions): Handler {
   const settings = settingsOf("a2aHandler()", agent, options, OWN_RULES);

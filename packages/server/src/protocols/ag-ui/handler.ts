@@ -28,8 +28,11 @@ type Run = {
  * Serves an agent to AG-UI clients, such as CopilotKit. It needs the package `@ag-ui/core`.
  *
  * @example
- * declare function authenticate(request: Request): { userId: string } | undefined;
- * export const POST = agUiHandler(agent, { store: fileStore("chats"), authenticate });
+ * const usersByToken = new Map<string | null, { userId: string }>();
+ * const agUi = agUiHandler(agent, {
+ *   store: fileStore("chats"),
+ *   authenticate: (request) => usersByToken.get(request.headers.get("authorization")),
+ * });
  */
 export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
   const settings = settingsOf("agUiHandler()", agent, options);

@@ -21,9 +21,12 @@ const MAX_ROUNDS = 1000;
  * those of 2025. It needs the package `@modelcontextprotocol/server`.
  *
  * @example
- * declare function authenticate(request: Request): { userId: string } | undefined;
- * const description = "Ask about an order.";
- * export const POST = mcpHandler(agent, { store: fileStore("chats"), authenticate, description });
+ * const usersByToken = new Map<string | null, { userId: string }>();
+ * const mcp = mcpHandler(agent, {
+ *   store: fileStore("chats"),
+ *   authenticate: (request) => usersByToken.get(request.headers.get("authorization")),
+ *   description: "Ask about an order.",
+ * });
  */
 export function mcpHandler(agent: ConversableAgent, options: McpHandlerOptions): Handler {
   const settings = settingsOf("mcpHandler()", agent, options, { description: rules.name });

@@ -26,9 +26,11 @@ import { chunksOf, replyOf, userMessageOf } from "./messages.ts";
  * package `ai`.
  *
  * @example
- * declare function authenticate(request: Request): { userId: string } | undefined;
- * const chat = uiHandler(agent, { store: fileStore("chats"), authenticate });
- * export { chat as GET, chat as POST, chat as DELETE };
+ * const usersByToken = new Map<string | null, { userId: string }>();
+ * const chat = uiHandler(agent, {
+ *   store: fileStore("chats"),
+ *   authenticate: (request) => usersByToken.get(request.headers.get("authorization")),
+ * });
  */
 export function uiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
   const settings = settingsOf("uiHandler()", agent, options);
