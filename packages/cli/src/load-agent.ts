@@ -7,7 +7,23 @@ const EXAMPLE = "export default new ConversableAgent({ name, model })";
 
 /** Runs a user's TypeScript or JavaScript file, and gives the agent that is its default export. */
 export async function loadAgent(file: string): Promise<ConversableAgent> {
+  return agentIn(file, await loadFile(file));
+}
+
+/** The same for a default export that may be a list of agents. It gives the file's other exports too. */
+export async function loadAgents(
+  file: string,
+): Promise<{ agents: ConversableAgent[]; named: Record<string, unknown> }> {
   const exported = await loadFile(file);
+  const named = Object(exported);
+  const list: unknown = await ("default" in named ? named.default : exported);
+  if (!Array.isArray(list)) return { agents: [await agentIn(file, exported)], named };
+  const at = list.findIndex((item) => !(item instanceof ConversableAgent));
+  if (at >= 0) throw new Error(`Item ${at + 1} of the list that ${file} exports is ${faultOf(list[at])}`);
+  return { agents: list, named };
+}
+
+async function agentIn(file: string, exported: unknown): Promise<ConversableAgent> {
   // A CommonJS file's `module.exports` is its default export.
   const value = await (isRecord(exported) && "default" in exported ? exported.default : exported);
   if (value instanceof ConversableAgent) return value;

@@ -38,3 +38,6 @@ export const tokensOf = ({ inputTokens, outputTokens, incomplete }: Usage): stri
   `${inputTokens + outputTokens}${incomplete ? "+" : ""}`;
 
 export const costOf = ({ cost }: Usage): string => (cost === undefined ? "-" : String(Number(cost.toPrecision(3))));
+
+export const spendingOf = (usage: Usage): string =>
+  `${tokensOf(usage)} tokens${usage.cost === undefined ? "" : `, cost ${costOf(usage)}`}`;

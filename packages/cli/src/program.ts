@@ -14,6 +14,16 @@ function parsePort(text: string): number {
   return Number(text);
 }
 
+function parseCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("Give a whole number, 1 or more, in digits alone.");
+  return Number(text);
+}
+
+function parseCost(text: string): number {
+  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError("Give a number such as 2.50, with no currency.");
+  return Number(text);
+}
+
 function parseJson(text: string): unknown {
   try {
     // Commander would turn a bare null into an empty string.
@@ -78,6 +88,25 @@ export function createProgram(): Command {
     .addOption(storeOption())
     .addOption(jsonOption())
     .action(async (chat, options) => (await import("./commands/fork.ts")).fork(chat, options));
+
+  program
+    .command("eval")
+    .summary("rerun stored chats with your agent as it is now, and report regressions")
+    .description("Rerun stored chats with live models and recorded tool results. No tool runs, and no chat is changed.")
+    .argument(
+      "<file>",
+      "a module whose default export is your agent or a list of agents; it may export checks and a judge",
+    )
+    .argument("[chats...]", "ids, or their starts (default: every chat)")
+    .addOption(storeOption())
+    .option("--last <number>", "take only this many chats, the most recently active", parseCount)
+    .option("--budget-tokens <number>", "stop, and fail, when this many tokens are spent in all", parseCount)
+    .option("--budget-cost <amount>", "the same for cost, in the unit of your models' prices", parseCost)
+    .option("--budget-requests <number>", "the same for model requests", parseCount)
+    .option("--concurrency <number>", "how many chats to rerun at once (default: 4)", parseCount)
+    .option("--save <place>", "keep the reruns and their originals in this store, for `conversable inspect`")
+    .addOption(jsonOption())
+    .action(async (file, chats, options) => (await import("./commands/eval.ts")).evalChats(file, chats, options));
 
   program
     .command("delete")

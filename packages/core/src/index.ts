@@ -9,10 +9,12 @@ export { bindTools } from "./api/bind-tools.ts";
 export { type Chat, wrapSteps } from "./api/chat.ts";
 export { initiateChats, resumeChat } from "./api/chats.ts";
 export { ConversableAgent, type NestedChat, registerFunction, type SequencedChat } from "./api/conversable-agent.ts";
+export { definitionOf } from "./api/definitions.ts";
 export { beginRerun, forkChat, listSteps } from "./api/fork.ts";
 export { GroupChat, GroupChatManager } from "./api/group-chat.ts";
 export { whenFree } from "./api/open-turn.ts";
-export { checkRunOptions, RUN_RULES } from "./api/option-rules.ts";
+export type { Opening } from "./api/opening.ts";
+export { checkRunOptions, model as modelRule, RUN_RULES } from "./api/option-rules.ts";
 export { AssistantAgent, allOf, anyOf, mentions, UserProxyAgent } from "./api/presets.ts";
 export { storedFailure, storedResult } from "./api/stored-result.ts";
 export { isTurn, type Thread, type TurnOptions } from "./api/thread.ts";
@@ -24,6 +26,7 @@ export {
   type Shown,
   type StepKind,
   type Stop,
+  scopesOf,
 } from "./journal/format.ts";
 export { deleteHeldResultsOf } from "./journal/held-results.ts";
 export { memoryStore } from "./journal/memory-store.ts";
@@ -45,6 +48,7 @@ export { mayBeFromHook } from "./runtime/hooks.ts";
 export { type Host, type HostStatus, setHostFinder } from "./runtime/host.ts";
 export { warn } from "./runtime/observe.ts";
 export { runDispatchedCalls } from "./runtime/remote-worker.ts";
+export { NO_RECORD } from "./runtime/rerun.ts";
 export { latestState } from "./runtime/state.ts";
 export { UsageTracker } from "./runtime/usage.ts";
 export { typeName } from "./schema/describe.ts";
@@ -60,7 +64,7 @@ export type { AgentOptions, Memory, OuterChat, StopCondition } from "./types/age
 export type { ChatEvent } from "./types/events.ts";
 export type { Attachment, Input, Message, Source, ToolCall, ToolMessage } from "./types/messages.ts";
 export * from "./types/model.ts";
-export type { ChatOptions, RunOptions } from "./types/options.ts";
+export type { Budget, ChatOptions, RunOptions } from "./types/options.ts";
 export type { Answer, Question } from "./types/question.ts";
 export { ChatError, type ChatResult, type ChatState, type StopReason, type Usage } from "./types/result.ts";
 export type * from "./types/schema.ts";
@@ -79,17 +83,18 @@ export type {
   CodeExecutor,
   CodeResult,
   CodeRun,
+  ContextOf,
   Tool,
   ToolOutput,
   ToolRun,
 } from "./types/tool.ts";
-export { abortable } from "./util/async.ts";
+export { abortable, forEachLimited } from "./util/async.ts";
 export { hashOf } from "./util/hash.ts";
 export { loadOptional } from "./util/optional.ts";
 export * as rules from "./util/options.ts";
 export { checkOptions } from "./util/options.ts";
-export { escapeRegExp, printable, withoutUrlSecrets } from "./util/text.ts";
-export { canonicalJson, isRecord, messageOf, preview } from "./util/values.ts";
+export { escapeRegExp, printable, truncate, withoutUrlSecrets } from "./util/text.ts";
+export { canonicalJson, isRecord, type ListOf, messageOf, preview } from "./util/values.ts";
 
 export type SpeakerFunction = SpeakerFunctionOf<ConversableAgent>;
 
