@@ -16,12 +16,16 @@ import type { EvalCall } from "./report.ts";
 
 export type Unrecorded = NonNullable<ChatResult["unrecordedCalls"]>;
 
-/** `key` is equal for equal calls. A call `isDelegation` if an agent answered it, which in a rerun is live. */
-export type Call = { call: EvalCall; key: string; isDelegation?: boolean };
+/** What answers a call in a rerun too, in place of a record: another agent, or a search for tools. */
+type Live = "agent" | "search";
 
-type Suggested = { chat: string; id: string; call: EvalCall; isEdited?: boolean; isDelegation?: boolean };
+/** `key` is equal for equal calls. */
+export type Call = { call: EvalCall; key: string; live?: Live };
+
+type Suggested = { chat: string; id: string; call: EvalCall; isEdited?: boolean; live?: Live };
 
 const RUN_CODE = "run_code";
+const SEARCH_TOOLS = "search_tools";
 
 const parentOf = (id: string): string => id.slice(0, Math.max(0, id.lastIndexOf(".")));
 
@@ -77,10 +81,11 @@ function toolCallsIn(steps: readonly Finished[], unrecorded: Unrecorded): Call[]
       if (input?.name && !ran.isEdited) Object.assign(call, { name: input.name, args: input.arguments });
       const isListed = unrecorded.some(({ toolCall }) => toolCall.id === ran.id && keyOf(toolCall) === keyOf(call));
       call.status = isListed || result.content.includes(NO_RECORD) ? "unrecorded" : result.isError ? "error" : "ok";
-      ran.isDelegation = scopesWithChats.has(parentOf(id));
+      if (call.name === SEARCH_TOOLS && call.status !== "unrecorded") ran.live = "search";
+      else if (scopesWithChats.has(parentOf(id))) ran.live = "agent";
     }
   }
-  return all.map(({ call, isDelegation }) => ({ call, key: keyOf(call), isDelegation }));
+  return all.map(({ call, live }) => ({ call, key: keyOf(call), live }));
 }
 
 const keyOf = ({ name, args }: Pick<ToolCall, "name" | "args">): string => canonicalJson([name, args]);

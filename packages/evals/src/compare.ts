@@ -10,8 +10,8 @@ const describe = ({ name, args }: EvalCall): string => `${name} ${preview(args, 
 const endsWell = ({ stopReason }: TurnOutcome): boolean => stopReason === "terminated" || stopReason === "humanExit";
 
 /** A call that spells out a default or quotes a number is the same call, as its recorded result shows. */
-function gotSameRecord({ call: a }: Call, { call: b, isDelegation }: Call): boolean {
-  const isRecorded = a.status === b.status && (b.status === "ok" || b.status === "error") && !isDelegation;
+function gotSameRecord({ call: a }: Call, { call: b, live }: Call): boolean {
+  const isRecorded = a.status === b.status && (b.status === "ok" || b.status === "error") && !live;
   return isRecorded && a.name === b.name && a.result === b.result && agree(a.args, b.args);
 }
 
@@ -47,8 +47,8 @@ export function compare(chatId: string, original: Turn, rerun: Turn, mayChange: 
 
 function callRegressions(changed: [Call[], Call[]], original: Turn, mayChange: readonly string[]): string[] {
   // A task for another agent may be reworded. That agent is live, and its own calls are compared.
-  const [dropped, added] = unpaired(changed, (a, b) => b.isDelegation === true && a.call.name === b.call.name);
-  const counts = ({ call }: Call) => !mayChange.includes(call.name);
+  const [dropped, added] = unpaired(changed, (a, b) => b.live === "agent" && a.call.name === b.call.name);
+  const counts = ({ call, live }: Call) => live !== "search" && !mayChange.includes(call.name);
   // Nobody knows what a turn that was cut short would have gone on to do.
   const wasCutShort = (original.outcome.stopReason ?? "paused") === "paused";
   const isAgain = ({ key }: Call) => original.calls.some((earlier) => earlier.key === key && wouldRun(earlier));

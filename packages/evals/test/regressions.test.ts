@@ -1,5 +1,6 @@
 import { GroupChat, GroupChatManager, initiateChats, Type } from "conversable";
 import { evaluate } from "conversable/evals";
+import { toolSearch } from "conversable/search";
 import { scriptedModel } from "conversable/testing";
 import { describe, expect, it } from "vitest";
 import { agent, call, pair, plainTool, script, silent } from "../../core/test/support.ts";
@@ -74,6 +75,21 @@ describe("the default rule", () => {
     const [chat] = (await evaluate([bot, user], { store })).chats;
     expect([chat.status, paid]).toEqual(["same", [9]]);
     expect(chat.turns[0].after.calls.map(({ status }) => status)).toEqual(["ok", "refused"]);
+  });
+
+  it("lets a search for tools be reworded", async () => {
+    const { store, stored, refund } = shop();
+    const tools = await toolSearch([refund]);
+    const bot = (...queries) =>
+      agent("bot", {
+        model: script(...queries.map((query) => call("search_tools", { query })), refunds(1), "Done."),
+        tools,
+      });
+    await bot("refund").run("Refund.", stored);
+    expect(await evaluate(bot("zebra", "a refund"), { store })).toMatchObject({
+      failures: [],
+      chats: [{ status: "changed" }],
+    });
   });
 
   it("compares typed values, and lets named tools and fields change", async () => {

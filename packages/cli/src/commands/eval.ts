@@ -1,6 +1,6 @@
 import { Console } from "node:console";
 import { resolve } from "node:path";
-import type { Store } from "#core";
+import { messageOf, type Store } from "#core";
 import { type EvalOptions, evaluate } from "../../../evals/src/index.ts";
 import { showProgress } from "../eval/progress.ts";
 import { printReport } from "../eval/report.ts";
@@ -27,7 +27,7 @@ export async function evalChats(file: string, chats: string[], options: Options)
   const chatIds: string[] = [];
   for (const given of chats) chatIds.push(await findChat(reader, given));
   const isSameStore = save !== undefined && resolve(save) === resolve(options.store);
-  const saveTo = save === undefined ? undefined : isSameStore ? store : await reachable(storeAt(save));
+  const saveTo = save === undefined ? undefined : isSameStore ? store : await storeToSaveIn(save);
 
   // What the file or its hooks log must not get into the JSON.
   if (json) globalThis.console = new Console(process.stderr);
@@ -54,8 +54,14 @@ export async function evalChats(file: string, chats: string[], options: Options)
   if (!report.passed) process.exitCode = stop.signal.aborted ? EXIT.interrupted : EXIT.failed;
 }
 
-/** Fails before any rerun is paid for. */
-async function reachable(store: Store): Promise<Store> {
-  await store.list();
-  return store;
+/** Fails before any rerun is paid for, if the store is out of reach. */
+async function storeToSaveIn(place: string): Promise<Store> {
+  try {
+    const store = storeAt(place);
+    await store.list();
+    return store;
+  } catch (cause) {
+    const problem = messageOf(cause).replace(/Give --store .*/, "Give --save a folder for the reruns.");
+    throw new Error(problem.replace("--store", "--save"), { cause });
+  }
 }
