@@ -4,7 +4,7 @@ import { abortable, type Model, ModelError, type ModelReply, type ModelRequest, 
 import { callsFor } from "./approval.ts";
 import { type Bookmark, type Outgoing, opaqueId, outgoingOf } from "./outgoing.ts";
 import { loadSdk, Remote, type RemoteOptions } from "./remote.ts";
-import { RemoteTask } from "./task.ts";
+import { RemoteTask, stateOf } from "./task.ts";
 
 /** How long a cancellation may take, and how long a stopped request waits to learn which task to cancel. */
 const CANCEL_MS = 5000;
@@ -54,6 +54,9 @@ export class RemoteModel implements Model {
       await deliver(exchange, outgoing, opaqueId(idempotencyKey));
       await poll(exchange);
     } catch (error) {
+      // Cancelling would withdraw the question from the staff, and a resume can still collect their answer.
+      if (task.awaitsStaff && timeout.signal.aborted)
+        throw remote.error("timeout", `still waits for its own staff after ${remote.timeoutMs} ms. Resume later.`);
       if (client && signal.aborted && task.id) await cancel(client, task.id);
       run.signal.throwIfAborted();
       if (signal.aborted) throw remote.error("timeout", `gave no answer in ${remote.timeoutMs} ms. Raise "timeoutMs".`);
@@ -93,7 +96,7 @@ async function deliver(exchange: Exchange, outgoing: Outgoing, messageId: string
   if (outgoing.abandoned) await cancel(client, outgoing.abandoned);
 
   const open = outgoing.taskId ? await findTask(exchange, outgoing) : undefined;
-  const waiting = open && RemoteTask.isWaiting(open) ? open : undefined;
+  const waiting = open && stateOf(open.status) === "waiting" ? open : undefined;
   // The remote's own staff have answered, or an earlier attempt of ours did.
   if (open && outgoing.isApproval && !waiting) return task.apply({ payload: { $case: "task", value: open } });
   if (waiting && !outgoing.isApproval) task.continueFrom(waiting);

@@ -1,4 +1,4 @@
-import type { Part, StreamResponse, Task, TaskState } from "@a2a-js/sdk";
+import type { Part, StreamResponse, Task, TaskState, TaskStatus } from "@a2a-js/sdk";
 import { type Attachment, isRecord, type ModelRun } from "#core";
 
 type State = "working" | "completed" | "failed" | "canceled" | "waiting" | "rejected" | "unauthorized";
@@ -15,14 +15,21 @@ const STATES: Partial<Record<TaskState, State>> = {
 const ROLE_AGENT = 2;
 
 /** How `a2aHandler` reports its work, which is no part of an answer. */
-const WORK = ["tool-call", "tool-result", "approval-request"];
+const WORK = ["tool-call", "tool-result", "approval-request", "reasoning", "inner-message", "source"];
 const BETWEEN = "\n\n";
+
+const awaitsStaff = (status?: TaskStatus): boolean => status?.message?.metadata?.status === "waiting";
+
+export const stateOf = (status?: TaskStatus): State =>
+  (!awaitsStaff(status) && STATES[status?.state ?? 0]) || "working";
 
 /** A remote task as its events have left it. New text is reported as it arrives. */
 export class RemoteTask {
   id = "";
   contextId = "";
   state: State = "working";
+  /** Set while `a2aHandler` waits for its own staff. That asks nothing of us, so it counts as working. */
+  awaitsStaff = false;
   #status: Part[] = [];
   #lastWords: Part[] = [];
   readonly #artifacts = new Map<string, Part[]>();
@@ -34,10 +41,6 @@ export class RemoteTask {
 
   constructor(listener: Pick<ModelRun, "onText" | "onRetry">) {
     this.#listener = listener;
-  }
-
-  static isWaiting(task: Task): boolean {
-    return STATES[task.status?.state ?? 0] === "waiting";
   }
 
   /** Takes up a task of which an earlier reply has given everything so far. */
@@ -58,7 +61,8 @@ export class RemoteTask {
     } else {
       const { status } = payload.value;
       this.id = payload.$case === "task" ? payload.value.id : payload.value.taskId;
-      this.state = STATES[status?.state ?? 0] ?? "working";
+      this.awaitsStaff = awaitsStaff(status);
+      this.state = stateOf(status);
       this.#status = status?.message?.parts ?? [];
       if (payload.$case === "task") this.#replace(payload.value);
     }
