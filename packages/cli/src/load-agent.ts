@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { createJiti } from "jiti";
 import { ConversableAgent, isRecord, messageOf } from "#core";
@@ -37,7 +38,12 @@ async function loadFile(file: string): Promise<unknown> {
   const path = resolve(file);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error(`There is no file ${path}.`);
   if (!/\.[cm]?[jt]s$/.test(path)) throw new Error(`${file} is not a .ts or .js file. Name the one with your agent.`);
-  const jiti = createJiti(path, { fsCache: false, interopDefault: false, tsconfigPaths: true });
+  const jiti = createJiti(path, {
+    fsCache: false,
+    interopDefault: false,
+    tsconfigPaths: true,
+    virtualModules: ownModules(),
+  });
   return jiti.import(path).catch((cause) => {
     const [problem] = messageOf(cause).split("\nRequire stack:");
     const place = String(cause?.stack)
@@ -46,6 +52,13 @@ async function loadFile(file: string): Promise<unknown> {
       .find((at) => at?.includes(path));
     throw new Error(`${file} could not be loaded: ${problem}${place ? ` (at ${place})` : ""}`, { cause });
   });
+}
+
+/** This copy of the package, whichever the file would find by itself, since one copy cannot run another's agents. */
+function ownModules(): Record<string, unknown> {
+  const require = createRequire(import.meta.url);
+  const names = Object.keys(require("conversable/package.json").exports).map((path) => `conversable${path.slice(1)}`);
+  return Object.defineProperties({}, Object.fromEntries(names.map((name) => [name, { get: () => require(name) }])));
 }
 
 function faultOf(value: unknown): string {

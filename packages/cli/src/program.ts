@@ -61,6 +61,16 @@ export function createProgram(): Command {
     .action(async (message, options) => (await import("./commands/chat.ts")).chat(message, options));
 
   program
+    .command("serve")
+    .summary("serve an agent on this machine, with a chat page")
+    .description("Serve the agent that <file> exports by default: a chat page, useChat, AG-UI, A2A and MCP.")
+    .argument("<file>", "a TypeScript or JavaScript file")
+    .addOption(storeOption())
+    .option("-p, --port <number>", "the port on 127.0.0.1 (default: 4280, or else any free one)", parsePort)
+    .addOption(jsonOption())
+    .action(async (file, options) => (await import("./commands/serve.ts")).serve(file, options));
+
+  program
     .command("list")
     .description("list the stored chats, newest first")
     .option("--search <text>", "list only those that hold this text, in any message, call, result or artifact")

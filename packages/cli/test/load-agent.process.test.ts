@@ -35,9 +35,11 @@ test("an agent loads however its file is written", async () => {
     "plain.js": `${IMPORT}export default ${AGENT};`,
     "common.cjs": `const { ConversableAgent } = require("conversable");\nmodule.exports = ${AGENT};`,
   };
-  const tsconfig = '{ "compilerOptions": { "paths": { "@/*": ["./*"] } } }';
+  const tsconfig = '{ "compilerOptions": { "paths": { "@/*": ["./*"], "conversable": ["./other-copy.ts"] } } }';
   const names = Object.keys(files);
-  expect(await load({ ...files, "tsconfig.json": tsconfig }, names)).toEqual(names.map(() => "Ada"));
+  expect(await load({ ...files, "tsconfig.json": tsconfig, "other-copy.ts": "" }, names)).toEqual(
+    names.map(() => "Ada"),
+  );
 });
 
 test("a file that gives no agent is told why", async () => {
