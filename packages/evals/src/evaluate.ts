@@ -62,10 +62,8 @@ function failuresOf(chats: ChatReport[], { stop, areNamed }: { stop?: string; ar
     const counts = problem !== undefined && problem !== stop && (status !== "skipped" || areNamed);
     return counts ? [...regressions, `${chatId}: ${problem}`] : regressions;
   });
-  if (stop) {
-    const left = chats.filter(({ problem }) => problem === stop).length;
-    return [...failures, `${stop} ${left} of ${chats.length} chats were not evaluated to their end.`];
-  }
+  const left = stop ? chats.filter(({ problem }) => problem === stop).length : 0;
+  if (left > 0) return [...failures, `${stop} ${left} of ${chats.length} chats were not evaluated to their end.`];
   if (failures.length > 0 || chats.some(({ status }) => status !== "skipped")) return failures;
   const [first] = chats;
   const cause = first ? `Every chat was skipped, such as ${first.chatId}: ${first.problem}` : "There are no chats.";

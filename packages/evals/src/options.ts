@@ -31,6 +31,9 @@ export type Judge = Model | { model: Model; criteria: string };
 /** How far an eval is. `chat` has just been finished. */
 export type EvalProgress = { done: number; total: number; chat: ChatReport; spent: Usage };
 
+/** `unknown` would swallow the function beside it in a union, and leave its parameter untyped. */
+type ValueOf<Context> = unknown extends Context ? NonNullable<unknown> | null : Context;
+
 /** What `evaluate` reruns, and how it tells a regression. */
 export type EvalOptions<Context = unknown> = Pick<RunOptions<Context>, "hooks" | "logger"> & {
   /** Holds the originals. It is only read. */
@@ -46,7 +49,7 @@ export type EvalOptions<Context = unknown> = Pick<RunOptions<Context>, "hooks" |
   /** The tools whose calls, and the fields of typed answers whose values, may differ without a regression. */
   mayChange?: readonly string[];
   /** A context is never stored, so give one here, or a function that finds each chat's. */
-  context?: Context | ((chatId: string) => Context | Promise<Context>);
+  context?: ValueOf<Context> | ((chatId: string) => Context | Promise<Context>);
   /** For the whole eval, the judge included. An eval that runs out of it does not pass. */
   budget?: Budget;
   /** How many chats are rerun at once. 4 by default. */
