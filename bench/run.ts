@@ -12,7 +12,11 @@ import { resolveWorkload, workloads } from "./workloads.mjs";
 
 const { values: flags } = parseArgs({
   options: {
-    contenders: { type: "string", short: "c", default: "floor,conversable,ai,openai-agents,langchain,mastra" },
+    contenders: {
+      type: "string",
+      short: "c",
+      default: "floor,fetch-floor,conversable,ai,openai-agents,langchain,mastra",
+    },
     workloads: {
       type: "string",
       short: "w",

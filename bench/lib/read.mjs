@@ -31,3 +31,12 @@ export async function readNode(readable, { stream, onTextDelta }) {
   });
   return JSON.parse(text).choices[0].message;
 }
+
+/** @type {(response: Response, settings: Settings) => Promise<WireMessage>} */
+export async function readWeb(response, { stream, onTextDelta }) {
+  if (!stream) return (await response.json()).choices[0].message;
+  const { message, feed } = sseReader(onTextDelta);
+  const decoder = new TextDecoder();
+  await response.body?.pipeTo(new WritableStream({ write: (bytes) => feed(decoder.decode(bytes, { stream: true })) }));
+  return message;
+}

@@ -11,7 +11,7 @@ type Comparison = Pick<Row, "workload" | "per" | "cpuUs"> & {
   wall: number;
 };
 
-export const isPeer = (contender: string): boolean => !["floor", "conversable"].includes(contender);
+export const isPeer = (contender: string): boolean => !["floor", "fetch-floor", "conversable"].includes(contender);
 
 export function compare(rows: Row[]): Comparison[] {
   return rows

@@ -10,3 +10,17 @@ export function memoize<Key extends object, Value>(compute: (key: Key) => Value)
     return value;
   };
 }
+
+/** Maps a list, and computes only what differs from the last list that began alike. It is the quicker for long ones. */
+export function memoizeEach<Item extends object, Value>(
+  compute: (item: Item) => Value,
+): (items: readonly Item[]) => Value[] {
+  const latest = new WeakMap<Item, { items: readonly Item[]; values: Value[] }>();
+  return (items) => {
+    if (!items[0]) return [];
+    const last = latest.get(items[0]);
+    const values = items.map((item, at) => (last?.items[at] === item ? (last.values[at] as Value) : compute(item)));
+    latest.set(items[0], { items, values });
+    return values;
+  };
+}

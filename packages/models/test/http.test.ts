@@ -6,8 +6,10 @@ import { createServer as createTcpServer } from "node:net";
 import { text } from "node:stream/consumers";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { ConversableAgent, openaiChat } from "conversable";
+import { strictServer } from "conversable/testing";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { httpFetch } from "#core";
+import { ask } from "./support/wire.ts";
 
 const ANSWER = JSON.stringify({ choices: [{ message: { content: "Hello." }, finish_reason: "stop" }] });
 afterEach(() => void vi.unstubAllGlobals().unstubAllEnvs());
@@ -216,4 +218,19 @@ test("an abort reaches the signal that the user's fetch was given", async () => 
   const chat = agentAt("http://127.0.0.1:8080/v1", { fetch: send }).run("Hi.");
   await expect(chat).rejects.toMatchObject({ name: "AbortError" });
   expect(given?.aborted).toBe(true);
+});
+
+test("a long history is sent whole with each request, also when requests share it or it is rewritten", async () => {
+  const server = await strictServer(({ messages }) => `${messages.length}`);
+  onTestFinished(() => server.close());
+  const model = openaiChat({ model: "long", baseURL: server.baseURL, messageRules: "openai" });
+  const said = Array.from({ length: 6 }, (_, at) => ({ role: "user", content: `${at} é😀`.repeat(8000) }));
+  const histories = [said.slice(0, 1), said.slice(0, 2), said.slice(0, 5), said.with(2, said[5]), said.slice(0, 3)];
+  const send = (messages, system) => ask(model, { messages, system });
+  for (const [at, messages] of histories.entries()) await send(messages, at < 4 ? "Be brief." : undefined);
+  await Promise.all([send(said.slice(0, 4)), send(said)]);
+  const texts = (messages) => messages.filter(({ role }) => role === "user").map(({ content }) => content);
+  const sent = server.requests.map(({ messages }) => texts(messages));
+  expect(sent.slice(0, 5)).toEqual(histories.map(texts));
+  expect(sent.slice(5).sort()).toEqual([texts(said.slice(0, 4)), texts(said)]);
 });

@@ -1,10 +1,10 @@
 import type { Attachment, ModelRequest, RequestMessage, ToolDefinition } from "#core";
 import { fileNameOf, inlineText, isImage, urlOf } from "../content.ts";
 import { type Json, recordOf, recordsOf } from "../loose.ts";
-import { memoize } from "../memoize.ts";
+import { memoizeEach } from "../memoize.ts";
 import { Fault } from "../remote/fault.ts";
 import type { OpenAIChatOptions } from "./options.ts";
-import { functionOf, outputFormatOf } from "./strict.ts";
+import { functionOf, memoizeTools, outputFormatOf } from "./strict.ts";
 
 const AUDIO_FORMATS: Record<string, string> = {
   "audio/wav": "wav",
@@ -19,7 +19,9 @@ function wireTool(tool: ToolDefinition, strictness?: boolean): Json {
   return { type: "function", function: strictness === undefined ? definition : { ...definition, strict } };
 }
 
-const wireMessage = memoize((message: RequestMessage): Json => {
+const wireTools = memoizeTools(wireTool);
+
+const wireMessages = memoizeEach((message: RequestMessage): Json => {
   if (message.role === "tool") return { role: "tool", tool_call_id: message.toolCallId, content: message.content };
   return message.role === "user" ? userMessage(message) : assistantMessage(message);
 });
@@ -29,8 +31,8 @@ export function encodeChat(request: ModelRequest, options: OpenAIChatOptions, ca
   const hasTools = tools.length > 0;
   const format = outputFormatOf(request, options.strict);
   return {
-    messages: [...(system ? [{ role: "system", content: system }] : []), ...messages.map(wireMessage)],
-    tools: hasTools ? tools.map((tool) => wireTool(tool, options.strict)) : undefined,
+    messages: (system ? [{ role: "system", content: system } as Json] : []).concat(wireMessages(messages)),
+    tools: hasTools ? wireTools(tools, options.strict) : undefined,
     tool_choice: typeof toolChoice === "object" ? { type: "function", function: toolChoice } : toolChoice,
     parallel_tool_calls: hasTools ? options.parallelToolCalls : undefined,
     response_format: format && { type: "json_schema", json_schema: format },

@@ -7,7 +7,7 @@ import { secretsIn } from "../remote/redact.ts";
 import { addressOf, baseURLFromEnv, baseURLVariable, isOpenAI, OPENAI_URL } from "./address.ts";
 import { createClient, credentialsOf, postWithClient, secretsOf } from "./client.ts";
 import { isKey, KEY_FORM, type OpenAIClient, type OpenAIOptions } from "./options.ts";
-import { serialize } from "./serialize.ts";
+import { bodyText, withBody } from "./serialize.ts";
 
 export type Endpoint = {
   address: string;
@@ -36,6 +36,7 @@ export function openEndpoint(options: OpenAIOptions): Endpoint {
   const headers = new Headers({ "content-type": "application/json", accept: "application/json" });
   if (apiKey) headers.set("authorization", `Bearer ${apiKey}`);
   for (const [name, value] of Object.entries(options.headers ?? {})) headers.set(name, value);
+  const plainHeaders = Object.fromEntries(headers);
 
   return {
     address,
@@ -59,8 +60,12 @@ export function openEndpoint(options: OpenAIOptions): Endpoint {
         // The user's own client may read the body, as Azure's does for the deployment.
         if (options.client)
           return await postWithClient(options.client, path, { headers: options.headers, body, signal });
-        if (client) return await postWithClient(await client, path, { headers, body: serialize(body), signal });
-        return await send(address + path + url.search, { method: "POST", headers, body: serialize(body), signal });
+        const post = async (json: RequestInit["body"]): Promise<Response> =>
+          client
+            ? postWithClient(await client, path, { headers, body: json, signal })
+            : send(address + path + url.search, { method: "POST", headers: plainHeaders, body: json, signal });
+        // The user's own `fetch` may read it too.
+        return await (options.fetch ? post(bodyText(body)) : withBody(body, post));
       } catch (error) {
         throw error instanceof Fault ? error : readDisconnection("the connection failed", error);
       }

@@ -1,25 +1,27 @@
 import type { Attachment, ModelRequest, RequestMessage } from "#core";
 import { fileNameOf, inlineText, isImage, urlOf } from "../content.ts";
 import { type Json, recordOf, recordsOf } from "../loose.ts";
-import { memoize } from "../memoize.ts";
+import { memoizeEach } from "../memoize.ts";
 import type { OpenAIResponsesOptions } from "./options.ts";
-import { functionOf, outputFormatOf } from "./strict.ts";
+import { functionOf, memoizeTools, outputFormatOf } from "./strict.ts";
 
-const itemsOf = memoize((message: RequestMessage): Json[] => {
+const itemsOf = memoizeEach((message: RequestMessage): Json[] => {
   if (message.role === "assistant") return assistantItems(message);
   const content = contentOf(message.content, message.attachments);
   if (message.role === "user") return [{ role: "user", content }];
   return [{ type: "function_call_output", call_id: message.toolCallId, output: content }];
 });
 
+const wireTools = memoizeTools((tool, strict) => ({ type: "function", ...functionOf(tool, strict) }));
+
 export function encodeResponses(request: ModelRequest, options: OpenAIResponsesOptions): Json {
   const { toolChoice, messages } = request;
-  const own = request.tools.map((tool) => ({ type: "function", ...functionOf(tool, options.strict) }));
-  const tools = [...own, ...(options.providerTools ?? [])];
+  const own = wireTools(request.tools, options.strict);
+  const tools = options.providerTools ? [...own, ...options.providerTools] : own;
   const format = outputFormatOf(request, options.strict);
   return {
     instructions: request.system || undefined,
-    input: messages.flatMap(itemsOf),
+    input: itemsOf(messages).flat(),
     ...(tools.length > 0 && {
       tools,
       tool_choice: typeof toolChoice === "object" ? { type: "function", ...toolChoice } : toolChoice,

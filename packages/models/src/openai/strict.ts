@@ -1,5 +1,6 @@
 import { isRecord, type JsonSchema, type ModelRequest, type ToolDefinition } from "#core";
 import { fieldsWhere, type Json } from "../loose.ts";
+import { memoize } from "../memoize.ts";
 import { inWords, mapValues, portableSchema, withPortablePattern } from "../schemas/portable.ts";
 
 const UNSUPPORTED = [
@@ -22,6 +23,19 @@ class NotStrict extends Error {}
 export function functionOf({ name, description, parameters }: ToolDefinition, strict?: boolean): Json {
   const closed = strict ? strictSchema(parameters) : undefined;
   return { name, description, parameters: closed ?? portableSchema(parameters), strict: closed !== undefined };
+}
+
+/** Gives the same wire form for the same list of tools, so that it is also serialised only once. */
+export function memoizeTools(
+  toWire: (tool: ToolDefinition, strict?: boolean) => Json,
+): (tools: readonly ToolDefinition[], strict?: boolean) => Json[] {
+  const formsOf = memoize((_: readonly ToolDefinition[]) => new Map<boolean | undefined, Json[]>());
+  return (tools, strict) => {
+    const forms = formsOf(tools);
+    const form = forms.get(strict) ?? tools.map((tool) => toWire(tool, strict));
+    forms.set(strict, form);
+    return form;
+  };
 }
 
 export function outputFormatOf({ outputSchema }: ModelRequest, strict?: boolean): Json | undefined {

@@ -33,7 +33,7 @@ export class Fault extends Error {
 export const CAUSES: Record<ModelErrorCode, { retries: number; advice?: string }> = {
   auth: { retries: 0, advice: "Check the API key, and that it belongs to this endpoint." },
   quota: { retries: 0, advice: "Check the account's quota and billing." },
-  rateLimit: { retries: Infinity, advice: "Try later, or lower maxInFlight." },
+  rateLimit: { retries: Infinity, advice: "Try later, or raise maxRetries." },
   contextLength: { retries: 0, advice: "Shorten the history, or use a model or a plan that takes larger requests." },
   badRequest: { retries: 0 },
   server: { retries: Infinity },

@@ -11,7 +11,7 @@ export type RemoteOptions = {
   timeoutMs?: number;
   /** Default 3. */
   maxRetries?: number;
-  /** More requests than this wait their turn. Default 64. */
+  /** More requests than this wait their turn. By default there is no limit until the provider refuses some. */
   maxInFlight?: number;
   /** A larger reply is refused. Default 64 MiB. */
   maxReplyBytes?: number;

@@ -2,17 +2,17 @@ import type { HistoryOptions, Model, ModelReply, ModelRequest, ModelRun, Request
 import { historyShaper, warn } from "#core";
 import { withCredentials } from "../credentials.ts";
 import type { Json } from "../loose.ts";
-import { memoize } from "../memoize.ts";
+import { memoize, memoizeEach } from "../memoize.ts";
 import { mendName } from "../quirks/names.ts";
 import { RefusedSchemas } from "../schemas/refused.ts";
 import { addUsage, chargeReply, type Usage } from "../usage.ts";
 import { type Attempt, LONGEST_TIMER_MS, runAttempt } from "./attempt.ts";
 import { CAUSES, Fault } from "./fault.ts";
-import { limitInFlight } from "./in-flight.ts";
 import { DEFAULT_TIMEOUT_MS, type ProviderTools, type RemoteOptions, toolChoiceFor } from "./options.ts";
 import { redact, redactSecrets } from "./redact.ts";
 import type { RemoteReply } from "./reply.ts";
 import { errorOf, reasonOf } from "./report.ts";
+import { type Slot, Throttle } from "./throttle.ts";
 import { usageOf } from "./tokens.ts";
 import { wellFormed } from "./well-formed.ts";
 
@@ -37,13 +37,14 @@ const LONGEST_BACKOFF_MS = 8000;
 const SHORT_WAIT_MS = 20_000;
 const MAX_WARNINGS = 100;
 
-const wellFormedMessage = memoize(wellFormed<RequestMessage>);
+const wellFormedMessages = memoizeEach(wellFormed<RequestMessage>);
+const wellFormedTools = memoize(wellFormed<ModelRequest["tools"]>);
 
 /** Gives a provider what every remote model has: a queue, a timeout, retries, prices and safe errors. */
 export function remoteModel(provider: Provider, options: RemoteOptions & ProviderTools): Model {
   const { id } = provider;
-  const { timeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = 3, maxInFlight = 64, price } = options;
-  const inTurn = limitInFlight(maxInFlight);
+  const { timeoutMs = DEFAULT_TIMEOUT_MS, maxRetries = 3, maxInFlight = Infinity, price } = options;
+  const throttle = new Throttle(maxInFlight);
   const longestWaitMs = Math.min(Math.max(timeoutMs, SHORT_WAIT_MS), LONGEST_TIMER_MS / 2);
   const refusedSchemas = new RefusedSchemas();
   const historyOf = historyShaper(provider.history);
@@ -61,7 +62,7 @@ export function remoteModel(provider: Provider, options: RemoteOptions & Provide
   async function send(request: ModelRequest, attempt: Attempt): Promise<RemoteReply> {
     const allowed = refusedSchemas.apply(request);
     const history = historyOf(allowed);
-    const messages = history.messages.map(wellFormedMessage);
+    const messages = wellFormedMessages(history.messages);
     const sent = { ...allowed, messages, toolChoice: toolChoiceFor(request, options) };
     try {
       return history.bind(await provider.send(sent, attempt));
@@ -86,11 +87,12 @@ export function remoteModel(provider: Provider, options: RemoteOptions & Provide
     return reply;
   }
 
-  async function sendWithRetries(request: ModelRequest, run: ModelRun): Promise<ModelReply> {
-    const faults: Fault[] = [];
+  async function sendWithRetries(request: ModelRequest, run: ModelRun, slot: Slot): Promise<ModelReply> {
+    /** Those that count against `maxRetries`. */
+    let faults: Fault[] = [];
     let spent: Usage | undefined;
     await provider.prepare?.();
-    for (;;) {
+    for (let attempts = 1; ; attempts++) {
       let text = "";
       const listener = {
         signal: run.signal,
@@ -105,16 +107,21 @@ export function remoteModel(provider: Provider, options: RemoteOptions & Provide
       };
       try {
         const reply = await runAttempt(listener, timeoutMs, (attempt) => send(request, attempt));
+        throttle.answered();
         return chargeReply(finish(reply, request), spent);
       } catch (fault) {
         run.signal.throwIfAborted();
         if (!(fault instanceof Fault)) throw fault;
         const failure = { fault, request, text, secrets: provider.secrets() };
         spent = addUsage(spent, usageOf(fault.tokens, price));
-        faults.push(fault);
-        if (!mayRetry(fault, faults)) throw errorOf(failure, id, faults.length, spent);
+        const isRefusal = asksToSlowDown(fault);
+        const lostToOthers = isRefusal && throttle.refused(slot) && maxRetries > 0;
+        // The provider is answering, so its earlier refusals were no sign of an outage either.
+        faults = lostToOthers ? faults.filter((earlier) => !asksToSlowDown(earlier)) : [...faults, fault];
+        if (!mayRetry(fault, faults)) throw errorOf(failure, id, attempts, spent);
         run.onRetry(reasonOf(failure));
-        await sleep(waitBefore(faults.length, fault.details.retryAfterMs), run.signal);
+        const wait = sleep(waitBefore(attempts, fault.details.retryAfterMs), run.signal);
+        await (isRefusal ? throttle.rest(slot, wait, run.signal) : wait);
       }
     }
   }
@@ -124,10 +131,16 @@ export function remoteModel(provider: Provider, options: RemoteOptions & Provide
     settings: withCredentials(provider.settings, provider.credentials),
     priced: price !== undefined,
     redact: (text) => redactSecrets(text, provider.secrets()),
-    // A request keeps its place while it waits to retry, so a provider that is struggling gets fewer, not more.
-    generate: ({ messages, ...rest }, run) =>
-      inTurn(run.signal, () => sendWithRetries({ ...wellFormed(rest), messages }, run)),
+    generate: ({ messages, tools, ...rest }, run) =>
+      throttle.run(run.signal, (slot) =>
+        sendWithRetries({ ...wellFormed(rest), messages, tools: wellFormedTools(tools) }, run, slot),
+      ),
   };
+}
+
+/** 503 and 529 are how providers say that they are overloaded. */
+function asksToSlowDown({ code, details: { status } }: Fault): boolean {
+  return code === "rateLimit" || (code === "server" && (status === 503 || status === 529));
 }
 
 /** The jitter spreads out callers that failed together, and never shortens what the provider asked for. */
