@@ -90,6 +90,7 @@ export type {
 } from "./types/tool.ts";
 export { abortable, forEachLimited } from "./util/async.ts";
 export { hashOf } from "./util/hash.ts";
+export { jsonPieces } from "./util/json-pieces.ts";
 export { loadOptional } from "./util/optional.ts";
 export * as rules from "./util/options.ts";
 export { checkOptions } from "./util/options.ts";

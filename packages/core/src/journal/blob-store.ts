@@ -1,5 +1,6 @@
 import { JournalError } from "../types/store.ts";
-import { hashOf } from "../util/hash.ts";
+import { hashOfText } from "../util/hash.ts";
+import { jsonPieces } from "../util/json-pieces.ts";
 import { isRecord } from "../util/values.ts";
 import { decode, encode } from "./codec.ts";
 import type { StoredValue } from "./format.ts";
@@ -48,7 +49,7 @@ export class BlobStore {
     const fresh = new Map<string, unknown>();
     const packed = mapBlobs(entry, ENTRY, (given, kind) => {
       const value = encode(given);
-      const hash = hashOf(value);
+      const hash = hashOfText(jsonPieces(value));
       if (!this.#stored.has(hash) && !this.#isEarlier(hash, kind)) fresh.set(hash, value);
       return hash;
     });

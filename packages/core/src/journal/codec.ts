@@ -7,10 +7,30 @@ const TAG = "$type";
 type Tagged = { [TAG]: string; value?: unknown };
 const tagged = (type: string, value?: unknown): Tagged => ({ [TAG]: type, value });
 
-/** An artifact as JSON. Throws, naming the part, for anything that would not come back the same. */
+const MAX_MEGABYTES = 128;
+
+/**
+ * An artifact as JSON, which shares every part that is JSON already. Throws, naming the part, for anything that would
+ * not come back the same, and as soon as it is found to be too large.
+ */
 export function encode(artifact: unknown, name = "artifact"): unknown {
   const path: (string | number)[] = [];
   const parents = new Set<unknown>();
+  let size = 0;
+
+  function count(characters: number): void {
+    size += characters;
+    if (size <= MAX_MEGABYTES * 2 ** 20) return;
+    const fix = "Save it elsewhere, and give its path or URL instead";
+    throw new RangeError(
+      `the ${name} is over ${MAX_MEGABYTES} MB as JSON, which is the most that a store keeps. ${fix}`,
+    );
+  }
+
+  function base64(bytes: Uint8Array): string {
+    count((4 * bytes.length) / 3);
+    return platform.toBase64(bytes);
+  }
 
   function refuse(what: string): never {
     const place = path.map((key) => (typeof key === "number" ? `[${key}]` : `.${key}`)).join("");
@@ -18,6 +38,7 @@ export function encode(artifact: unknown, name = "artifact"): unknown {
   }
 
   function child(value: unknown, key: string | number): unknown {
+    count(typeof key === "string" ? key.length + 4 : 1);
     path.push(key);
     const json = visit(value);
     path.pop();
@@ -25,6 +46,7 @@ export function encode(artifact: unknown, name = "artifact"): unknown {
   }
 
   function visit(value: unknown): unknown {
+    count(typeof value === "string" ? value.length + 2 : typeof value === "number" ? String(value).length : 2);
     if (value === null || typeof value === "string" || typeof value === "boolean") return value;
     if (typeof value === "number") return Number.isFinite(value) ? value : tagged("number", String(value));
     if (value === undefined) return tagged("undefined");
@@ -38,16 +60,20 @@ export function encode(artifact: unknown, name = "artifact"): unknown {
   }
 
   function visitObject(value: object): unknown {
-    if (Array.isArray(value)) return Array.from(value, child);
+    if (Array.isArray(value)) {
+      const items = Array.from(value, child);
+      return value.constructor === Array && items.every((item, at) => item === value[at]) ? value : items;
+    }
     if (value instanceof Date) return tagged("Date", value.toJSON());
     if (value instanceof Uint8Array)
-      return tagged(value.constructor.name === "Buffer" ? "Buffer" : "Uint8Array", platform.toBase64(value));
-    if (value instanceof ArrayBuffer) return tagged("ArrayBuffer", platform.toBase64(new Uint8Array(value)));
+      return tagged(value.constructor.name === "Buffer" ? "Buffer" : "Uint8Array", base64(value));
+    if (value instanceof ArrayBuffer) return tagged("ArrayBuffer", base64(new Uint8Array(value)));
     if (value instanceof Map) return tagged("Map", Array.from(value, child));
     if (value instanceof Set) return tagged("Set", Array.from(value, child));
     if (!isPlainObject(value)) refuse(`an instance of ${value.constructor?.name}`);
-    const fields = Object.entries(value).map(([key, field]) => [key, child(field, key)]);
-    return TAG in value ? tagged("Object", fields) : Object.fromEntries(fields);
+    const fields = Object.entries(value).map(([key, field]) => [key, child(field, key)] as const);
+    if (TAG in value) return tagged("Object", fields);
+    return fields.every(([key, field]) => field === value[key]) ? value : Object.fromEntries(fields);
   }
 
   return visit(artifact);

@@ -117,7 +117,9 @@ async function askSelector(
 ): Promise<AgentDefinition | undefined> {
   if (!turn.speaker.model) return undefined;
   const names = candidates.map(({ name }) => name).join(", ");
-  const roles = candidates.map(({ name, description }) => `${name}: ${description}`).join("\n");
+  // Every member is listed, so that the request starts alike whoever may speak. Format 1's recordings list the candidates.
+  const listed = turn.chat.run.isFormat1 ? candidates : turn.chat.policy.members;
+  const roles = listed.map(({ name, description }) => `${name}: ${description}`).join("\n");
   const system = `${(await ownSystemMessage(turn)) || "You chair a conversation, and decide who speaks next."}\n\nThe candidates are:\n${roles}`;
   const prompt = `Who should speak next? Reply with exactly one of these names, and nothing else: ${names}.`;
   const transcript = await shownMessages(turn, () => system + prompt);

@@ -5,5 +5,11 @@ const encoder = new TextEncoder();
 
 /** A short, stable fingerprint of a JSON value. Web Crypto will not do, as it has no synchronous digest. */
 export function hashOf(value: unknown): string {
-  return bytesToHex(sha256(encoder.encode(JSON.stringify(value) ?? ""))).slice(0, 32);
+  return hashOfText([JSON.stringify(value) ?? ""]);
+}
+
+export function hashOfText(pieces: Iterable<string>): string {
+  const hash = sha256.create();
+  for (const piece of pieces) hash.update(encoder.encode(piece));
+  return bytesToHex(hash.digest()).slice(0, 32);
 }

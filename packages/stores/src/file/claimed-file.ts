@@ -1,5 +1,5 @@
 import { constants } from "node:fs";
-import { copyFile, type FileHandle, open, rename } from "node:fs/promises";
+import { copyFile, type FileHandle, open, rename, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { JournalError } from "#core";
 import type { Claim } from "./claim.ts";
@@ -45,13 +45,13 @@ export class ClaimedFile {
     });
   }
 
-  async append(text: string, { sync }: { sync: boolean }): Promise<void> {
+  async append(text: string | Iterable<string>, { sync }: { sync: boolean }): Promise<void> {
     // A handle opened under the claim cannot be to a later holder's copy.
     await this.#whileHeld(async () => {
       this.#handle ??= await open(this.path, constants.O_WRONLY | constants.O_APPEND);
     });
     await this.#whileHeld(async () => {
-      await this.#handle?.appendFile(text);
+      await writeFile(this.#handle as FileHandle, text);
       if (sync) await this.sync();
     });
   }

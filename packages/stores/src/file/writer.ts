@@ -1,4 +1,4 @@
-import { type JournalEntry, JournalError, type JournalWriter, messageOf } from "#core";
+import { type JournalEntry, JournalError, type JournalWriter, jsonPieces, messageOf } from "#core";
 import type { ClaimedFile } from "./claimed-file.ts";
 import type { Parsed } from "./lines.ts";
 
@@ -21,7 +21,8 @@ export class FileWriter implements JournalWriter {
     if (this.#isClosed) throw new Error(`The journal ${this.#file.path} is closed.`);
     try {
       if (!this.#isPrepared) await this.#prepare();
-      await this.#file.append(`${JSON.stringify(entry)}\n`, { sync });
+      const line = entry.type === "value" ? jsonPieces(entry, "\n") : `${JSON.stringify(entry)}\n`;
+      await this.#file.append(line, { sync });
       this.#isSynced = sync;
     } catch (cause) {
       throw writeError(this.#file.path, cause);
