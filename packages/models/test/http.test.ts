@@ -223,14 +223,17 @@ test("an abort reaches the signal that the user's fetch was given", async () => 
 test("a long history is sent whole with each request, also when requests share it or it is rewritten", async () => {
   const server = await strictServer(({ messages }) => `${messages.length}`);
   onTestFinished(() => server.close());
-  const model = openaiChat({ model: "long", baseURL: server.baseURL, messageRules: "openai" });
-  const said = Array.from({ length: 6 }, (_, at) => ({ role: "user", content: `${at} é😀`.repeat(8000) }));
-  const histories = [said.slice(0, 1), said.slice(0, 2), said.slice(0, 5), said.with(2, said[5]), said.slice(0, 3)];
+  const model = openaiChat({ model: "long", baseURL: server.baseURL });
+  const said = Array.from({ length: 7 }, (_, at) => ({
+    role: at % 2 ? "assistant" : "user",
+    content: `${at} é😀`.repeat(8000),
+  }));
+  const histories = [said.slice(0, 1), said.slice(0, 3), said.slice(0, 5), said.with(2, said[6]), said.slice(0, 3)];
   const send = (messages, system) => ask(model, { messages, system });
   for (const [at, messages] of histories.entries()) await send(messages, at < 4 ? "Be brief." : undefined);
-  await Promise.all([send(said.slice(0, 4)), send(said)]);
-  const texts = (messages) => messages.filter(({ role }) => role === "user").map(({ content }) => content);
+  await Promise.all([send(said.slice(0, 5)), send(said)]);
+  const texts = (messages) => messages.filter(({ role }) => role !== "system").map(({ content }) => content);
   const sent = server.requests.map(({ messages }) => texts(messages));
   expect(sent.slice(0, 5)).toEqual(histories.map(texts));
-  expect(sent.slice(5).sort()).toEqual([texts(said.slice(0, 4)), texts(said)]);
+  expect(sent.slice(5).sort()).toEqual([texts(said.slice(0, 5)), texts(said)]);
 });

@@ -56,10 +56,12 @@ function notBegun(run: Run, stopReason: StopReason): ChatOutcome {
   return { result: { ...trackedResult(run, new UsageTracker()), messages: [], summary: "", stopReason } };
 }
 
-/** The one result that stands for a list: of a chat that was stopped short, or else of the last. It has every question. */
+/** The one result that stands for a list: of a chat that was stopped short, or else of the last. It has what all left open. */
 export function lastReached(results: readonly ChatResult[]): ChatResult | undefined {
   const stoppedBy = (reason: StopReason) =>
     results.findLast(({ stopReason, messages }) => stopReason === reason && messages.length > 0);
   const last = stoppedBy("paused") ?? stoppedBy("budget") ?? results.at(-1);
-  return results.length > 1 && last ? { ...last, pending: results.flatMap(({ pending }) => pending) } : last;
+  if (!last || results.length === 1) return last;
+  const unrecordedCalls = last.unrecordedCalls && results.flatMap((result) => result.unrecordedCalls ?? []);
+  return { ...last, pending: results.flatMap(({ pending }) => pending), ...(unrecordedCalls && { unrecordedCalls }) };
 }
