@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { GroupChat, GroupChatManager } from "conversable";
+import { GroupChat, GroupChatManager, initiateChats } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
 import { agent, plainTool } from "../../core/test/support.ts";
@@ -53,17 +53,38 @@ test("on a phone the list and the chat each have the whole screen", async () => 
   expect(await page.getByRole("navigation").boundingBox()).toEqual({ x: 0, y: 0, ...PHONE.viewport });
 });
 
-/** Researchers whose tools overlap, and end in another order than they began in. */
-const team = () =>
-  Object.entries({ Ann: 300, Ben: 100, Cy: 200 }).map(([name, ms]) =>
-    researcher(name, () => sleep(ms, `${name} saw it.`)),
+/** Researchers whose tools wait until all have begun, and then end in another order than they began in. */
+function team() {
+  const waiting = [];
+  const allBegun = () => new Promise((resolve) => waiting.push(resolve) === 3 && waiting.map((go) => go()));
+  return Object.entries({ Ann: 150, Ben: 50, Cy: 100 }).map(([name, ms]) =>
+    researcher(name, () => allBegun().then(() => sleep(ms, `${name} saw it.`))),
   );
+}
+
+const atOnce = () => team().map((recipient) => ({ recipient, message: "Look.", maxTurns: 1, after: [] }));
 
 const BRANCHES = {
   "agents as tools"(run) {
     const tools = team().map((each) => each.asTool());
     const toolCalls = tools.map(({ name }) => ({ name, args: { message: "Look." } }));
     return agent("Lead", { model: scriptedModel([{ toolCalls }, "Done."]), tools }).run("Go.", run);
+  },
+  "chats of a sequence": (run) =>
+    initiateChats(
+      atOnce().map((chat) => ({ ...chat, sender: agent("Lead") })),
+      run,
+    ),
+  "computed inner chats": (run) =>
+    agent("Lead")
+      .registerNestedChats(atOnce, { trigger: () => true })
+      .run("Go.", run),
+  "runs inside a tool"(run) {
+    const askAll = (_, parent) => Promise.all(team().map((each) => each.run("Look.", { parent }))).then(() => "Asked.");
+    return agent("Lead", { model: scriptedModel([call("ask"), "Done."]), tools: [plainTool("ask", askAll)] }).run(
+      "Go.",
+      run,
+    );
   },
 };
 

@@ -1,7 +1,9 @@
 import { forkChat, listSteps, resumeChat } from "conversable";
+import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
+import { beginRerun } from "../../core/src/api/fork.ts";
 import { button, eventually, inspector } from "./browser.ts";
-import { butler, PNG, WEATHER_STEP } from "./chats.ts";
+import { butler, call, PNG, WEATHER_STEP } from "./chats.ts";
 
 test("a fork changes only what was edited, and Escape loses no edit", async () => {
   const { page, main, panel, open, store } = await inspector();
@@ -67,4 +69,18 @@ test("a fork stands beside its original, with what differs marked, and a step of
   await open({ chat: fork });
   await main.getByRole("link", { name: "Compare" }).click();
   await main.getByText("The original cannot be shown.").waitFor();
+});
+
+test("a rerun stands beside its original, with a call that only it made", async () => {
+  const { main, entries, open, store } = await inspector();
+  await butler().run("Hi.", { store, chatId: "c" });
+  const rerun = await beginRerun("c", store);
+  const model = scriptedModel([call("weather", { city: "Lyon" }), call("weather", { city: "Oslo" }), "I hear: Sun."]);
+  await resumeChat(rerun, { store, agents: [butler(undefined, { model })], silent: true });
+  await open({ chat: rerun, view: "compare" });
+  await entries.getByText("Rerun ·").waitFor();
+  await eventually(() => main.locator(".sides").innerText()).toMatch(/Original.*30 tokens.*Rerun.*45 tokens/s);
+  expect(await main.locator(".pair:not(.sides, [data-same])").allInnerTexts()).toEqual([
+    expect.stringMatching(/^Only in the rerun.*Lyon.*was not run/s),
+  ]);
 });

@@ -177,7 +177,7 @@ test("a chat's status says why its run stopped, and a question outranks a later 
     failed: ["failed", expect.stringContaining("Down.")],
     aborted: ["aborted", expect.stringContaining("abort")],
     budget: ["budget", "It reached its budget of 1 request."],
-    paused: ["paused", undefined],
+    paused: ["paused", expect.stringContaining("Away.")],
   });
 });
 

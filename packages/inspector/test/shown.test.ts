@@ -1,6 +1,6 @@
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { artifactRef, GroupChat, GroupChatManager, Type, withArtifact } from "conversable";
+import { artifactRef, GroupChat, GroupChatManager, initiateChats, Type, withArtifact } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
 import { openReader } from "../../cli/src/store.ts";
@@ -48,6 +48,13 @@ const PATTERNS = {
   group(ann, bob, run) {
     const groupChat = new GroupChat({ agents: [ann, bob], speakerSelection: "roundRobin", maxRound: 8 });
     return ann.initiateChat(new GroupChatManager({ groupChat }), run);
+  },
+  "sequence whose chats overlap"(ann, bob, { message, ...run }) {
+    const sender = agent("user", { defaultAutoReply: "More." });
+    return initiateChats(
+      [ann, bob].map((recipient) => ({ sender, recipient, message, maxTurns: 4, after: [] })),
+      run,
+    );
   },
   "nested chat with a history"(ann, bob, run) {
     const [user, outer] = [agent("user", { defaultAutoReply: "More." }), agent("outer")];

@@ -1,6 +1,6 @@
 // Lays out a chat's timed steps. Chats that overlap in time are branches, and each gets a lane.
 import type { Step } from "../../src/wire.ts";
-import { agentResultsIn, parentOf } from "./positions.ts";
+import { agentResultsIn, parentOf, positionsAround } from "./positions.ts";
 
 /** A longer gap is a pause or a wait for a person, and would squeeze the work into a sliver. */
 const LONGEST_GAP_MS = 1000;
@@ -46,9 +46,6 @@ function barsOf(steps: Step[]): Bar[] {
   }
   return bars;
 }
-
-/** A position and those that it is under, outermost first. */
-const positionsAround = (id: string): string[] => (id === "" ? [] : [...positionsAround(parentOf(id)), id]);
 
 function branchesOf(steps: Step[], bars: Bar[]): Map<string, Branch> {
   const chats = new Map<string, Branch>();

@@ -3,6 +3,9 @@ import type { Step } from "../../src/wire.ts";
 /** The position that `id` is directly under. */
 export const parentOf = (id: string): string => id.replace(/\.?\d+$/, "");
 
+/** A position and those that it is under, outermost first. */
+export const positionsAround = (id: string): string[] => (id === "" ? [] : [...positionsAround(parentOf(id)), id]);
+
 export const isInside = (id: string, position: string): boolean =>
   position === "" || `${id}.`.startsWith(`${position}.`);
 

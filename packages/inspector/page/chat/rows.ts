@@ -18,7 +18,7 @@ export type Row = { key: string; folds: Fold[] } & (
 );
 
 /** Steps whose effect shows in the steps after them. */
-const BOOKKEEPING = ["needsApproval", "system", "window", "chats"];
+const BOOKKEEPING = ["needsApproval", "system", "window", "chats", "recall"];
 
 export const toolUsesOf = ({ calls, results }: MessageView): ToolUse[] => [
   ...results.map((result) => ({ result })),
@@ -120,8 +120,7 @@ export function rowsOf({ steps, opening, summary, unanswered }: LiveChat): Row[]
       continue;
     }
     // A reply or selector function that passed has nothing to show either.
-    const isSilent =
-      BOOKKEEPING.includes(step.kind) || (step.gist === "" && ["reply", "speaker", "recall"].includes(step.kind));
+    const isSilent = BOOKKEEPING.includes(step.kind) || (step.gist === "" && ["reply", "speaker"].includes(step.kind));
     if (!isSilent) {
       enter(step);
       if (step.said) addMessage(step.id, step.chat, step.said, step);

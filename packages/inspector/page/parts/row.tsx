@@ -25,7 +25,6 @@ const VERBS: Record<string, string> = {
   tool: "ran",
   code: "ran code:",
   reply: "replied:",
-  recall: "recalled:",
 };
 
 type Props = {

@@ -1,7 +1,7 @@
 import { useMemo, useState } from "preact/hooks";
 import type { Step } from "../../src/wire.ts";
 import { type Bar, type Branch, layOut } from "../chat/bars.ts";
-import { parentOf } from "../chat/positions.ts";
+import { parentOf, positionsAround } from "../chat/positions.ts";
 import type { LiveChat } from "../chat/use-chat.ts";
 import { count, duration, modelName } from "../format.ts";
 import { StepLink } from "../parts/labels.tsx";
@@ -51,9 +51,9 @@ export function Timeline({ chat }: { chat: LiveChat }) {
 function Axis({ bars, length }: { bars: Bar[]; length: number }) {
   function total(isModel: boolean, noun: string): string {
     const own = bars.filter(({ step }) => (step.kind === "model") === isModel);
-    // A script's time includes that of its calls.
-    const scripts = new Set(own.flatMap(({ step }) => (step.kind === "code" ? step.id : [])));
-    const outermost = own.filter(({ step }) => !scripts.has(parentOf(parentOf(step.id))));
+    // The time of a script, or of a tool that runs agents, includes that of the calls under it.
+    const ids = new Set(own.map(({ step }) => step.id));
+    const outermost = own.filter(({ step }) => !positionsAround(parentOf(step.id)).some((id) => ids.has(id)));
     return `${duration(outermost.reduce((sum, { step }) => sum + step.ms, 0))} in ${count(own.length, noun)}`;
   }
   return (

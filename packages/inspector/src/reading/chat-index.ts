@@ -31,6 +31,7 @@ export class ChatIndex {
   readonly #entries = new Map<string, Entry>();
   #textKept = 0;
   #latestRefresh: Promise<unknown> = Promise.resolve();
+  #nextRefresh: Promise<Listed[]> | undefined;
 
   constructor(journals: Journals, read: Read) {
     this.#journals = journals;
@@ -38,10 +39,7 @@ export class ChatIndex {
   }
 
   async list({ search = "", status, limit }: Filter): Promise<Summary[]> {
-    // One at a time, or requests that arrive during the first would each read the whole store.
-    const refresh = this.#latestRefresh.then(() => this.#refresh());
-    this.#latestRefresh = refresh.catch(() => {});
-    const chats = (await refresh)
+    const chats = (await this.#refreshSoon())
       .filter(({ summary }) => !status || summary.status === status)
       .sort((a, b) => b.summary.updatedAt - a.summary.updatedAt || (a.summary.id < b.summary.id ? -1 : 1));
     const words = search.split(/\s+/).filter(Boolean);
@@ -71,6 +69,16 @@ export class ChatIndex {
       found.push({ ...summary, match });
     }
     return found;
+  }
+
+  /** One refresh runs at a time, and all who ask meanwhile share the next, so a search as one types builds no queue. */
+  #refreshSoon(): Promise<Listed[]> {
+    this.#nextRefresh ??= this.#latestRefresh.then(() => {
+      this.#nextRefresh = undefined;
+      return this.#refresh();
+    });
+    this.#latestRefresh = this.#nextRefresh.catch(() => {});
+    return this.#nextRefresh;
   }
 
   async #refresh(): Promise<Listed[]> {

@@ -11,9 +11,9 @@ const NUMBER = new Intl.NumberFormat("en", { maximumFractionDigits: 8 });
 
 /** How a chat stands while no run holds it, and why. `latest` is the step that was written last. */
 export function statusOf(chat: Contents, latest: Finished | undefined): Standing {
-  // A question can still be answered, whatever went wrong after it was asked.
-  if (chat.pending.length > 0) return { status: "paused" };
   const ending = endingOf(chat);
+  // A question can still be answered, whatever went wrong after it was asked or in another branch.
+  if (chat.pending.length > 0) return { status: "paused", cause: ending?.cause };
   if (ending) return ending;
   const isAnswered =
     latest?.kind === "answer" &&

@@ -11,8 +11,13 @@ const FILES_AT_A_TIME = 500;
 
 /** Synchronous, which for thousands of files is several times faster than the thread pool. */
 function versionOf(path: string): string {
-  const file = statSync(path, { throwIfNoEntry: false });
-  return `${file?.ino} ${file?.size} ${file?.ctimeMs}`;
+  try {
+    const { ino, size, ctimeMs } = statSync(path);
+    return `${ino} ${size} ${ctimeMs}`;
+  } catch {
+    // Reading the chat will tell what is wrong.
+    return "";
+  }
 }
 
 const isHeldAt = (path: string): Promise<boolean> => isClaimed(lockOf(path)).catch(() => false);
