@@ -15,9 +15,9 @@ const [CHATS, RUNS] = [10_000, 5];
 type Journals = Map<string, string[]>;
 
 /** Text that only one chat holds, in a tool's result. */
-const parcelOf = (order: number): string => `parcel ${order * 7919} is`;
+const parcelOf = (order: number): string => `parcel ${order} is`;
 
-/** Each chat is a question, a call, its result and an answer. */
+/** Each chat is a question, a call, its result and an answer. They are copies of one run, each about another order. */
 export async function makeJournals(): Promise<Journals> {
   const track = tool({
     name: "track",
@@ -25,7 +25,7 @@ export async function makeJournals(): Promise<Journals> {
     parameters: Type.Object({ order: Type.Integer() }),
     execute: ({ order }) => `The ${parcelOf(order)} at the depot. ${"It was scanned on its way there. ".repeat(8)}`,
   });
-  let order = 0;
+  const order = 987_654_321_987_654;
   const model: Model = {
     id: "fixed",
     generate: async ({ messages }) => ({
@@ -36,16 +36,11 @@ export async function makeJournals(): Promise<Journals> {
     }),
   };
   const agent = new ConversableAgent({ name: "Desk", model, tools: [track] });
-  const journals: Journals = new Map();
-  while (++order <= CHATS) {
-    const [store, chatId] = [memoryStore(), crypto.randomUUID()];
-    await agent.run(`Where is order ${order}?`, { store, chatId });
-    journals.set(
-      chatId,
-      (await store.read(chatId)).map((entry) => JSON.stringify(entry)),
-    );
-  }
-  return journals;
+  const store = memoryStore();
+  await agent.run(`Where is order ${order}?`, { store, chatId: "sample" });
+  const lines = (await store.read("sample")).map((entry) => JSON.stringify(entry));
+  const about = (other: number) => lines.map((line) => line.replaceAll(`${order}`, `${other}`));
+  return new Map(Array.from({ length: CHATS }, (_, at) => [crypto.randomUUID(), about(at + 1)]));
 }
 
 // Both stores are filled in bulk, since writing entry by entry would take minutes.

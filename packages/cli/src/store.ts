@@ -2,7 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Store } from "#core";
 import { ChatReader, type Journals } from "../../inspector/src/index.ts";
-import { probeFile, probeFolder } from "../../stores/src/file/probe.ts";
+import { probeFile, probeFolder, readInBulk } from "../../stores/src/file/scan.ts";
 import { fileStore, URL_START } from "../../stores/src/file/store.ts";
 import { isPostgresUrl, locate } from "../../stores/src/postgres/address.ts";
 import { postgresStore } from "../../stores/src/postgres/index.ts";
@@ -43,7 +43,11 @@ async function databaseProbes(url: string): Promise<Probes> {
 
 function folderProbes(folder: string): Probes {
   if (!existsSync(folder)) throw noFolder(`There is no folder ${resolve(folder)}`);
-  return { probe: (chatId) => probeFile(folder, chatId), probeAll: () => probeFolder(folder) };
+  return {
+    probe: (chatId) => probeFile(folder, chatId),
+    probeAll: () => probeFolder(folder),
+    readInBulk: (chatId) => readInBulk(folder, chatId),
+  };
 }
 
 export const noChatsIn = (where: string): string =>

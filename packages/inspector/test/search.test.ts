@@ -1,6 +1,6 @@
 import { fileStore, JournalError, withArtifact } from "conversable";
 import { expect, test } from "vitest";
-import { probeFile } from "../../stores/src/file/probe.ts";
+import { probeFile } from "../../stores/src/file/scan.ts";
 import { ChatReader } from "../src/index.ts";
 import { butler, counting, newStore, PNG, WEATHER_STEP } from "./chats.ts";
 import { serve } from "./serve.ts";

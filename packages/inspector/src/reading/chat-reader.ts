@@ -24,7 +24,8 @@ export class ChatReader {
       const open = this.#open.get(id);
       if (open?.version === version) return open.chat;
       // Reading the whole store once must not push out the journals that are being followed.
-      return parseChat(id, await (isChanging || open ? this.#journals.read(id) : this.store.read(id)));
+      if (isChanging || open) return parseChat(id, await this.#journals.read(id));
+      return parseChat(id, await (journals.readInBulk?.(id) ?? this.store.read(id)));
     });
   }
 

@@ -1,15 +1,17 @@
-import { statSync } from "node:fs";
+// For a reader of a whole folder. For thousands of small files, synchronous calls are several times faster.
+import { readFileSync, statSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
+import type { JournalEntry } from "#core";
 import type { Probe } from "../probe.ts";
 import { isClaimed } from "./claim.ts";
 import { ignoring } from "./errno.ts";
+import { parseLines } from "./lines.ts";
 import { chatIdOf, fileNameOf, lockOf } from "./names.ts";
 
 const FILES_AT_A_TIME = 500;
 
-/** Synchronous, which for thousands of files is several times faster than the thread pool. */
 function versionOf(path: string): string {
   try {
     const { ino, size, ctimeMs } = statSync(path);
@@ -42,4 +44,15 @@ export async function probeFolder(folder: string): Promise<Map<string, Probe>> {
     if (probes.size % FILES_AT_A_TIME === 0) await yieldToOthers();
   }
   return probes;
+}
+
+/** Gives what the store's `read` does. */
+export async function readInBulk(folder: string, chatId: string): Promise<JournalEntry[]> {
+  await yieldToOthers();
+  const path = join(folder, fileNameOf(chatId));
+  try {
+    return parseLines(readFileSync(path), path).entries;
+  } catch (error) {
+    return ignoring("ENOENT")(error) ?? [];
+  }
 }
