@@ -73,10 +73,11 @@ test("a fork stands beside its original, with what differs marked, and a step of
 
 test("a rerun stands beside its original, with a call that only it made", async () => {
   const { main, entries, open, store } = await inspector();
-  await butler().run("Hi.", { store, chatId: "c" });
+  const approving = { needsApproval: true, humanInput: () => ({ approve: true }) };
+  await butler(undefined, approving).run("Hi.", { store, chatId: "c" });
   const rerun = await beginRerun("c", store);
   const model = scriptedModel([call("weather", { city: "Lyon" }), call("weather", { city: "Oslo" }), "I hear: Sun."]);
-  await resumeChat(rerun, { store, agents: [butler(undefined, { model })], silent: true });
+  await resumeChat(rerun, { store, agents: [butler(undefined, { ...approving, model })], silent: true });
   await open({ chat: rerun, view: "compare" });
   await entries.getByText("Rerun ·").waitFor();
   await eventually(() => main.locator(".sides").innerText()).toMatch(/Original.*30 tokens.*Rerun.*45 tokens/s);

@@ -23,7 +23,9 @@ test("a chat that failed, was aborted or spent its budget says so and why, in th
 test("a search finds text in the middle of a chat, and the chat opens with every match on show", async () => {
   const { page, main, entries, open, store } = await inspector();
   const rows = Array.from({ length: 900 }, (_, at) => ({ at, note: at === 700 ? "Marzipan is late" : "" }));
-  const record = { lines: Array.from({ length: 900 }, (_, at) => (at === 800 ? "more marzipan" : `line ${at}`)) };
+  const record = {
+    lines: Array.from({ length: 900 }, (_, at) => (at === 800 ? 'more marzipan in "C:\\sweets"' : `line ${at}`)),
+  };
   const results = [
     `${"Filler. ".repeat(900)}The marzipan melted.`,
     withArtifact("Table.", rows),
@@ -45,6 +47,8 @@ test("a search finds text in the middle of a chat, and the chat opens with every
 
   await main.getByLabel("Find in this chat").fill("is late");
   await eventually(() => main.locator("mark:visible").allInnerTexts()).toEqual(["is late"]);
+  await main.getByLabel("Find in this chat").fill('in "C:\\sweets"');
+  await eventually(() => main.locator("mark:visible").allInnerTexts()).toEqual(['in \\"C:\\\\sweets\\"']);
   await main.getByLabel("Find in this chat").fill("nougat");
   await main.getByText("Nothing matches.").waitFor();
 });

@@ -30,12 +30,19 @@ function itemsOf(pairs: Pair[], showsAll: boolean): Item[] {
   return items;
 }
 
+function compare(original: LiveChat, copy: LiveChat): Pair[] {
+  // A rerun asks nobody, so the questions that it lacks are no difference.
+  const counts = (row: Row) =>
+    !copy.summary.isRerun || row.kind !== "note" || !["question", "answer"].includes(row.step.kind);
+  return pairsOf(rowsOf(original).filter(counts), rowsOf(copy).filter(counts));
+}
+
 /** A fork or a rerun beside its original. */
 export function Compare({ chat, route }: { chat: LiveChat; route: Route }) {
   const originalId = chat.summary.forkOf?.chatId ?? "";
   const { chat: original, problem } = useChat(originalId);
   const [showsAll, setShowsAll] = useState(false);
-  const pairs = useMemo(() => (original ? pairsOf(rowsOf(original), rowsOf(chat)) : []), [original?.steps, chat.steps]);
+  const pairs = useMemo(() => (original ? compare(original, chat) : []), [original?.steps, chat.steps]);
   const items = useMemo(() => itemsOf(pairs, showsAll), [pairs, showsAll]);
   const { agents } = useContext(ChatContext);
   if (!original)

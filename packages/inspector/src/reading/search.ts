@@ -10,13 +10,21 @@ const SEPARATOR = "\0";
 
 /**
  * Matches a text in any case. It also matches where a reader sees that text: over a line break, over Markdown's marks
- * for emphasis and code, and with a quotation mark that JSON has escaped.
+ * for emphasis and code, and with quotation marks and backslashes that JSON has escaped.
  */
 export function patternOf(text: string): RegExp {
   if (text.length > MAX_SEARCH_LENGTH)
     throw new RangeError(`A search takes at most ${MAX_SEARCH_LENGTH} characters. Give a part of the text.`);
-  const words = text.trim().split(/\s+/).map(escapeRegExp);
-  return new RegExp(words.join("[*_`]{0,3}\\s+[*_`]{0,3}").replaceAll('"', '\\\\?"'), "iu");
+  const words = text
+    .trim()
+    .split(/\s+/)
+    .map((word) => word.replace(/\\+|"|[^\\"]+/g, sourceOf));
+  return new RegExp(words.join("[*_`]{0,3}\\s+[*_`]{0,3}"), "iu");
+}
+
+function sourceOf(part: string): string {
+  if (part === '"') return '\\\\?"';
+  return part.startsWith("\\") ? `\\\\{${part.length},${2 * part.length}}` : escapeRegExp(part);
 }
 
 export function excerptOf(text: string, pattern: RegExp): Excerpt | undefined {
