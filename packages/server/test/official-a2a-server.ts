@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { AgentCard, Message, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from "@a2a-js/sdk";
+import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
 import {
   AgentEvent,
   DefaultRequestHandler,
@@ -17,7 +18,7 @@ const partsOf = (parts) => [parts].flat().map((part) => (typeof part === "string
  * An agent on the official SDK's server. `act` answers each message: it returns the text of a finished task, or
  * publishes events itself. `intercept` sees each HTTP request first, and returns true if it has answered.
  */
-export async function officialServer(act, { streaming = true, intercept, endpoint } = {}) {
+export async function officialServer(act, { streaming = true, intercept, endpoint, isLegacy } = {}) {
   const heard = [];
   const cancelled = [];
   const requests = [];
@@ -62,7 +63,7 @@ export async function officialServer(act, { streaming = true, intercept, endpoin
     const body = request.method === "POST" ? await json(request) : undefined;
     requests.push({ path: request.url, headers: request.headers, body });
     if (intercept?.(body, response)) return;
-    if (!body) return response.end(JSON.stringify(AgentCard.toJSON(card)));
+    if (!body) return response.end(JSON.stringify(isLegacy ? legacyCard : AgentCard.toJSON(card)));
     const result = await rpc.handle(body, new ServerCallContext());
     if (!(Symbol.asyncIterator in result)) return response.end(JSON.stringify(result));
     response.writeHead(200, { "content-type": "text/event-stream" });
@@ -79,7 +80,15 @@ export async function officialServer(act, { streaming = true, intercept, endpoin
     capabilities: { streaming },
     supportedInterfaces: [{ url: endpoint ?? `${url}/rpc`, protocolBinding: "JSONRPC", protocolVersion: "1.0" }],
   });
+  const modes = { defaultInputModes: ["text"], defaultOutputModes: ["text"], skills: [] };
+  const legacyCard = {
+    name: "Remote",
+    url: `${url}/rpc`,
+    protocolVersion: "0.3.0",
+    capabilities: { streaming },
+    ...modes,
+  };
   const handler = new DefaultRequestHandler(card, new InMemoryTaskStore(), { execute, cancelTask });
-  const rpc = new JsonRpcTransportHandler(handler);
+  const rpc = new (isLegacy ? LegacyJsonRpcTransportHandler : JsonRpcTransportHandler)(handler);
   return { url, heard, cancelled, requests, close, dropConnections: () => server.closeAllConnections() };
 }

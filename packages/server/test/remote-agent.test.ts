@@ -133,6 +133,12 @@ describe("what it says", () => {
     for (const way in ways) expect((await agent.run(way)).summary).toBe("Yes.");
   });
 
+  test("is understood in A2A 0.3 too", async () => {
+    const { agent, requests } = await billing(undefined, { isLegacy: true });
+    expect((await agent.run("Hi.")).summary).toBe("Heard: Hi.");
+    expect(requests[1].body.method).toBe("message/stream");
+  });
+
   test("files go both ways, and a link stays text", async () => {
     const file = { mediaType: "image/png", name: "a.png", data: "AQID" };
     const { agent } = await billing(({ parts }) => ["Yours:", parts[1], { url: "https://example.com/b.pdf" }]);
@@ -223,6 +229,13 @@ describe("when it goes wrong", () => {
     const { agent, url } = await billing((_, remote) => remote.status(state, "No ledger."));
     const { cause } = await agent.run("Hi.").catch((error) => error);
     expect(cause).toMatchObject({ code, message: `The remote agent Billing at ${url} ${words}` });
+  });
+
+  test("as a tool, its failure is that of any agent's model", async () => {
+    const { agent } = await billing((_, remote) => remote.status("FAILED", "No ledger."));
+    const model = scriptedModel([{ toolCalls: [{ name: "Billing", args: { message: "Hi." } }] }, "Sorry."]);
+    const chat = new ConversableAgent({ name: "Support", model, tools: [agent.asTool()] }).run("Go.");
+    await expect(chat).rejects.toThrow("failed: No ledger.");
   });
 
   test("a retry sends the same message id", async () => {

@@ -1,6 +1,7 @@
 import type { AgentCard } from "@a2a-js/sdk";
 import type { Client } from "@a2a-js/sdk/client";
-import { abortable, httpFetch, loadOptional, ModelError, type ModelErrorCode, messageOf } from "#core";
+import { abortable, httpFetch, ModelError, type ModelErrorCode, messageOf } from "#core";
+import { explainMissing } from "../peers.ts";
 
 type HeaderValues = Record<string, string>;
 
@@ -15,10 +16,14 @@ export type RemoteOptions = {
   timeoutMs?: number;
 };
 
-export const loadSdk = (): Promise<[typeof import("@a2a-js/sdk"), typeof import("@a2a-js/sdk/client")]> =>
-  loadOptional("remoteAgent()", "@a2a-js/sdk", () =>
-    Promise.all([import("@a2a-js/sdk"), import("@a2a-js/sdk/client")]),
-  );
+/** The imports stand in a try block, so that a bundler accepts a missing package. */
+export async function loadSdk(): Promise<[typeof import("@a2a-js/sdk"), typeof import("@a2a-js/sdk/client")]> {
+  try {
+    return [await import("@a2a-js/sdk"), await import("@a2a-js/sdk/client")];
+  } catch (error) {
+    return explainMissing("remoteAgent()", "@a2a-js/sdk", error);
+  }
+}
 
 /** Many agents still speak A2A 0.3. */
 const legacyCompat = { enabled: true };
