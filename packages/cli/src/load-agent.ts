@@ -38,13 +38,15 @@ async function loadFile(file: string): Promise<unknown> {
   const path = resolve(file);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new Error(`There is no file ${path}.`);
   if (!/\.[cm]?[jt]s$/.test(path)) throw new Error(`${file} is not a .ts or .js file. Name the one with your agent.`);
-  const jiti = createJiti(path, {
+  const options = {
     fsCache: false,
     interopDefault: false,
     tsconfigPaths: true,
     virtualModules: ownModules(),
-  });
-  return jiti.import(path).catch((cause) => {
+  };
+  // Making the loader reads tsconfig.json, which can fail too.
+  const load = async () => createJiti(path, options).import(path);
+  return load().catch((cause) => {
     const [problem] = messageOf(cause).split("\nRequire stack:");
     const place = String(cause?.stack)
       .split("\n")
