@@ -7,7 +7,7 @@ import { ConversableAgent, fileStore, openaiChat } from "./lib/product.mjs";
 const [baseURL, folder = ""] = process.argv.slice(2);
 const agent = new ConversableAgent({
   name: "Support",
-  model: openaiChat({ model: "bench", baseURL, apiKey: "none", maxInFlight: Infinity }),
+  model: openaiChat({ model: "bench", baseURL, apiKey: "none" }),
 });
 const fetch = uiHandler(agent, {
   store: fileStore(folder),

@@ -1,5 +1,5 @@
 // What serving costs: the time that it adds to a first token, and the memory of 1,000 open streams.
-// It fails beyond 20 ms or 500 MB, or if any stream's text is not the model's.
+// It fails beyond 20 ms, beyond 500 MB under a heap limit, or if any stream's text is not the model's.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
@@ -14,7 +14,8 @@ import { median, round } from "./lib/stats.mjs";
 
 const LIMITS = { ms: 20, megabytes: 500 };
 const [WARM_UP, SAMPLES, TURNS_A_THREAD] = [50, 200, 10];
-const [STREAMS, WORDS, WORD_MS] = [1000, 100, 200];
+const [STREAMS, WORDS, WORD_MS] = [1000, 150, 200];
+const HEAP_LIMIT = "--max-old-space-size=256";
 const PATIENCE_MS = 180_000;
 
 const wordsOf = (count: number) => Array.from({ length: count }, (_, at) => `word${at} `);
@@ -59,12 +60,15 @@ async function ask(url: string, user: string, onFirst?: () => void): Promise<num
   return ms;
 }
 
-async function withServer(measure: (url: string, peakMegabytes: () => Promise<number>) => Promise<void>) {
+async function withServer<T>(
+  measure: (url: string, peakMegabytes: () => Promise<number>) => Promise<T>,
+  execArgv: string[] = [],
+) {
   const folder = await mkdtemp(join(tmpdir(), "conversable-serving-"));
-  const host = fork(new URL("serving-host.mjs", import.meta.url), [baseURL, folder], { execArgv: [] });
+  const host = fork(new URL("serving-host.mjs", import.meta.url), [baseURL, folder], { execArgv });
   const next = async () => (await once(host, "message"))[0];
   try {
-    await measure(`${await next()}api/chat`, () => {
+    return await measure(`${await next()}api/chat`, () => {
       host.send("peak");
       return next();
     });
@@ -89,7 +93,8 @@ await withServer(async (url) => {
   if (!(median(warm) < LIMITS.ms)) process.exitCode = 1;
 });
 
-await withServer(async (url, peakMegabytes) => {
+/** Gives the peak resident memory with no stream, and with all of them. */
+async function holdStreams(url: string, peakMegabytes: () => Promise<number>): Promise<[number, number]> {
   const idle = await peakMegabytes();
   // No stream gets its second word until all have had their first, so all are open at once.
   let release = () => {};
@@ -103,10 +108,16 @@ await withServer(async (url, peakMegabytes) => {
     stalled,
     Promise.all(Array.from({ length: STREAMS }, (_, at) => ask(url, `user-${at}`, onFirst))),
   ]);
-  const peak = await peakMegabytes();
-  console.log(`Peak resident memory: ${round(peak)} MB with ${open} open streams, ${round(idle)} MB with none`);
-  if (!(peak < LIMITS.megabytes)) process.exitCode = 1;
-});
+  return [idle, await peakMegabytes()];
+}
+
+// With memory to spare, Node lets garbage grow to several times what is in use. A heap limit shows what is needed.
+for (const flags of [[HEAP_LIMIT], []]) {
+  const [idle, peak] = await withServer(holdStreams, flags);
+  const heap = flags[0] ?? "no heap limit";
+  console.log(`Peak resident memory, ${heap}: ${round(peak)} MB with ${STREAMS} streams, ${round(idle)} MB with none`);
+  if (flags.length > 0 && !(peak < LIMITS.megabytes)) process.exitCode = 1;
+}
 
 model.close().closeAllConnections();
 console.log(`Node ${process.version}. Load average: ${loadavg().map(round).join(", ")}.`);
