@@ -33,6 +33,7 @@ Send a photo.
 test.each([
   ["as it is", GUIDE],
   ["from Windows", `\ufeff${GUIDE.replaceAll("\n", "\r\n")}`],
+  ["with colour codes", GUIDE.replace("Free", "\x1b[32mFree\x1b[0m")],
   ["with spaces at the ends of lines", GUIDE.replaceAll("\n", " \n")],
 ])("Markdown is split at its headings, %s", async (_, guide) => {
   const index = await newIndex();

@@ -1,4 +1,5 @@
 import { extname } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { pagesOf } from "./pdf.ts";
 import { splitMarkdown, splitText } from "./split.ts";
 
@@ -24,13 +25,13 @@ export function readerFor(path: string): Reader | undefined {
 }
 
 function decode(bytes: Uint8Array): string {
-  const fault = "It is not UTF-8 text. Save it as UTF-8.";
   // UTF-16 with no byte order mark would pass for UTF-8.
-  if (bytes.includes(0)) throw new Error(fault);
+  if (bytes.includes(0)) throw new Error("It has NUL bytes, as UTF-16 and binary files do. Save it as UTF-8 text.");
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).normalize();
+    // A colour code in a saved log would become part of the next word.
+    return stripVTControlCharacters(new TextDecoder("utf-8", { fatal: true }).decode(bytes).normalize());
   } catch (cause) {
-    throw new Error(fault, { cause });
+    throw new Error("It is not UTF-8 text. Save it as UTF-8.", { cause });
   }
 }
 

@@ -24,6 +24,8 @@ const tablesIn = (schema: string): string => `
   );
   CREATE INDEX ON ${schema}.search_signs (scope);`;
 
+const ROWS_PER_INSERT = 500;
+
 const ADVICE: Record<string, string> = {
   "42501": "Have an administrator grant the right, or open the index once with their account.",
   "54000": "Split the document into passages.",
@@ -91,30 +93,30 @@ class PostgresEngine implements Engine {
 
   write(scope: string, rows: Row[], file?: SourceFile): Promise<void> {
     const schema = this.#schema;
-    const given = rows.map(({ vector, ...row }) => ({
-      ...row,
-      ...(vector && { vector: textOf(vector), bits: bitsOf(vector) }),
-    }));
     const [vectorColumn, vectorValue] = this.#pgvector ? [", vector", `, vector::${this.#pgvector}.vector`] : ["", ""];
+    const remove = `DELETE FROM ${schema}.search_documents WHERE scope = $1`;
+    const insert = `
+      WITH given AS (
+        SELECT * FROM json_to_recordset($1) AS (id uuid, body text, terms text, vector text, bits varbit)
+      ), documents AS (
+        INSERT INTO ${schema}.search_documents (scope, id, folder, path, version, terms, body${vectorColumn})
+        SELECT $2::uuid, id, $3, $4, $5, terms, body${vectorValue} FROM given RETURNING key, id
+      ), signs AS (
+        INSERT INTO ${schema}.search_signs
+        SELECT key, $2::uuid, bits FROM documents JOIN given USING (id) WHERE bits IS NOT NULL
+      )
+      INSERT INTO ${schema}.search_keywords
+      SELECT key, length(terms), array_to_tsvector(string_to_array(terms, ' ') || $6::text)
+      FROM documents JOIN given USING (id)`;
     return this.#transaction(scope, async (query) => {
-      const remove = `DELETE FROM ${schema}.search_documents WHERE scope = $1`;
       if (file) await query(`${remove} AND folder = $2 AND md5(path) = md5($3)`, [scope, file.folder, file.path]);
       await query(`${remove} AND id = ANY ($2)`, [scope, rows.map(({ id }) => id)]);
-      await query(
-        `WITH given AS (
-          SELECT * FROM json_to_recordset($1) AS (id uuid, body text, terms text, vector text, bits varbit)
-        ), documents AS (
-          INSERT INTO ${schema}.search_documents (scope, id, folder, path, version, terms, body${vectorColumn})
-          SELECT $2::uuid, id, $3, $4, $5, terms, body${vectorValue} FROM given RETURNING key, id
-        ), signs AS (
-          INSERT INTO ${schema}.search_signs
-          SELECT key, $2::uuid, bits FROM documents JOIN given USING (id) WHERE bits IS NOT NULL
-        )
-        INSERT INTO ${schema}.search_keywords
-        SELECT key, length(terms), array_to_tsvector(string_to_array(terms, ' ') || $6::text)
-        FROM documents JOIN given USING (id)`,
-        [JSON.stringify(given), scope, file?.folder, file?.path, file?.version, scopeTerm(scope)],
-      );
+      for (let at = 0; at < rows.length; at += ROWS_PER_INSERT) {
+        const given = rows
+          .slice(at, at + ROWS_PER_INSERT)
+          .map(({ vector, ...row }) => ({ ...row, ...(vector && { vector: textOf(vector), bits: bitsOf(vector) }) }));
+        await query(insert, [JSON.stringify(given), scope, file?.folder, file?.path, file?.version, scopeTerm(scope)]);
+      }
     });
   }
 
