@@ -3,7 +3,7 @@ import { ConversableAgent } from "conversable";
 import { fileIndex, localEmbedder, openaiEmbedder } from "conversable/search";
 import { configuredModel } from "./model.ts";
 
-const [question = "Which environment variable sets a mirror for model downloads?", folder = "docs"] =
+const [question = "Which program must be installed for the sandbox of processExecutor?", folder = "docs"] =
   process.argv.slice(2);
 const { EMBEDDING_MODEL, INDEX_FOLDER = ".cache/docs-index" } = process.env;
 
@@ -15,14 +15,13 @@ try {
 
   const librarian = new ConversableAgent({
     name: "Librarian",
-    model: await configuredModel(),
-    systemMessage:
-      "You know nothing yourself, so always call search_documents first. Then answer in one or two sentences, " +
-      'and end with "Source:" and the source of the passage that you used.',
+    // Left to itself, a small model answers without looking. The choice is lifted once it has the passages.
+    model: await configuredModel({ toolChoice: { name: "search_documents" } }),
+    systemMessage: "Search the documents once. Then answer briefly, from the passages alone.",
     tools: [index.asTool({ limit: 3 })],
     maxConsecutiveAutoReply: 4,
   });
-  await librarian.run(question, { silent: false });
+  await librarian.run(`${question}\nEnd your answer with "Source:" and the file that says so.`, { silent: false });
 } finally {
   await index.close();
 }
