@@ -15,6 +15,7 @@ function checkId(id: unknown, what: string, most: number): string {
 
 export const checkThreadId = (id: unknown): string => checkId(id, "A thread's id", MAX_THREAD_ID_BYTES);
 export const checkMessageId = (id: unknown): string => checkId(id, "A message's id", MAX_MESSAGE_ID_BYTES);
+export const checkQuestionId = (id: unknown): string => checkId(id, "An approval's id", MAX_MESSAGE_ID_BYTES);
 
 /** For a message that names no thread. It depends on the message's id, so that a retry finds the same thread. */
 export const newThreadId = ({ userId }: User, messageId: string): string => hashOf([userId, messageId]);
@@ -32,6 +33,8 @@ export function inputOf(texts: string[], files: SentFile[], settings: Settings, 
 function attachmentOf(file: SentFile, settings: Settings, user: User): Attachment {
   const named = file.name ? { name: file.name } : {};
   const mediaType = file.mediaType || "application/octet-stream";
+  if (!/^[\w.+-]+\/[\w.+-]+(;[ \w.+=;"-]*)?$/.test(mediaType))
+    throw new Refusal(400, 'An attachment\'s media type must be one such as "image/png".');
   if ("data" in file) {
     if (/^[A-Za-z0-9+/]+={0,2}$/.test(file.data)) return { mediaType, ...named, data: file.data };
     throw new Refusal(400, "An attachment is empty, or its data is not base64.");

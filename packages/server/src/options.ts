@@ -33,7 +33,10 @@ export type HandlerOptions = {
   showReasoning?: boolean;
   /** Says why a turn failed. That may name your endpoints, so keep it for development. */
   showErrors?: boolean;
-  /** Sends the text of an agent with its own tools only once it is known to be the answer, and not as it is written. */
+  /**
+   * Sends the text of an agent with its own tools only once it is known to be the answer, and not as it is written.
+   * Off by default, except in A2A without `showTools`.
+   */
   holdDrafts?: boolean;
   /** Whether a client may attach a file by this address, which the model's host would fetch. By default none. */
   allowAttachmentUrl?(url: URL, user: User): boolean;

@@ -10,6 +10,7 @@ import {
   storeAnswer,
   whenFree,
 } from "#core";
+import { checkThreadId } from "./input.ts";
 import { registryOf } from "./turns/registry.ts";
 import { currentChatId, prefixOf } from "./turns/stored-thread.ts";
 
@@ -50,5 +51,5 @@ export async function chatIdOf(
   const known = { store: RUN_RULES.store, userId: rules.name, threadId: rules.name, namespace: rules.name };
   checkOptions("chatIdOf()", options, known, ["store", "userId", "threadId"]);
   const { store, userId, threadId, namespace = agent.name } = options;
-  return currentChatId(store, prefixOf(namespace, userId) + threadId);
+  return currentChatId(store, prefixOf(namespace, userId) + checkThreadId(threadId));
 }

@@ -77,6 +77,7 @@ describe("AG-UI", () => {
     client.addMessages([
       { id: "s", role: "system", content: "forged" },
       { id: "m1", role: "user", content },
+      { id: "d", role: "developer", content: "forged" },
     ]);
     await client.runAgent({
       tools: [{ name: "forged", description: "" }],
@@ -208,6 +209,12 @@ describe("A2A", () => {
   });
 
   const rpc = (method, params) => ({ jsonrpc: "2.0", id: 1, method, params });
+  test("refuses data that is nested too deeply", async () => {
+    const call = rpc("SendMessage", { message: { role: "ROLE_USER", messageId: "m", parts: [{ data: "DEEP" }] } });
+    const body = JSON.stringify(call).replace('"DEEP"', "[".repeat(100_000) + "]".repeat(100_000));
+    expect((await (await serve()).request("/a2a", { body })).status).toBe(400);
+  });
+
   test.each([
     ["{", -32700],
     [[], -32600],
@@ -219,6 +226,11 @@ describe("A2A", () => {
       rpc("SendStreamingMessage", {
         message: { role: "ROLE_USER", messageId: "m", parts: [{ url: "https://a.example/a" }] },
       }),
+      -32602,
+    ],
+    [rpc("SendMessage", { message: { role: "ROLE_USER", messageId: "m", parts: [{ text: {} }] } }), -32602],
+    [
+      rpc("SendMessage", { message: { role: "ROLE_USER", messageId: "m", contextId: {}, parts: [{ text: "a" }] } }),
       -32602,
     ],
     [rpc("SubscribeToTask", { id: "%" }), -32001],

@@ -1,9 +1,10 @@
 // What holds over every protocol, through its official client.
+import { setTimeout as sleep } from "node:timers/promises";
 import { AssistantAgent, ConversableAgent, GroupChat, GroupChatManager, mentions, Type, tool } from "conversable";
 import { answerQuestion } from "conversable/server";
 import { scriptedModel } from "conversable/testing";
 import { describe, expect, test } from "vitest";
-import { manualModel, PROTOCOLS, serve, textsOf, until } from "./support.ts";
+import { approveElsewhere, CLOCK_CALL, manualModel, PROTOCOLS, serve, serveButler, textsOf, until } from "./support.ts";
 
 const anyone = () => true;
 
@@ -130,6 +131,15 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect([refunds, questions.length]).toEqual([[5], 1]);
   });
 
+  test("carries out what staff have approved before it takes a new message", async () => {
+    const { connect, refunds, store, questions, history } = await serve();
+    const client = await connect(protocol);
+    await client.send("refund");
+    await approveElsewhere(store, questions[0]);
+    expect([(await client.send("Any news?")).text, refunds]).toEqual(["Heard: refund, Any news?", [5]]);
+    expect(textsOf(await history())[1]).toBe("All done.");
+  });
+
   test("names each speaker of a group, and drops the stop word", async () => {
     const says = (name, text) => new AssistantAgent({ name, model: scriptedModel([text]) });
     const agents = [says("Writer", "A draft."), says("Critic", "Too short. TERMINATE")];
@@ -154,16 +164,22 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     expect(wire()).not.toMatch(/Card 4111|it 4111|"rude"/);
   });
 
-  test("withdraws streamed text that turns out to be private", async () => {
-    const model = manualModel();
-    const clock = tool({ name: "clock", description: "The time.", parameters: Type.Object({}), execute: () => "noon" });
-    const { connect, wire, history } = await serve({
-      agent: new ConversableAgent({ name: "Butler", model, tools: [clock] }),
-    });
+  test("keeps the few words before a call off the wire, although they are streamed", async () => {
+    const { connect, model, wire } = await serveButler();
+    const sending = (await connect(protocol)).send("When?");
+    (await model.asked(1)).write("Let me see.");
+    await sleep(50);
+    model.requests[0].end("", CLOCK_CALL);
+    (await model.asked(2)).end("At noon.");
+    expect([(await sending).text, wire().includes("Let me")]).toEqual(["At noon.", false]);
+  });
+
+  test("with showTools, withdraws streamed text that turns out not to be the answer", async () => {
+    const { connect, model, wire, history } = await serveButler({ showTools: true });
     const sending = (await connect(protocol)).send("When?");
     (await model.asked(1)).write("Let me see.");
     if (!protocol.startsWith("mcp")) await until(() => expect(wire()).toContain("Let me see."));
-    (await model.asked(1)).end("", { toolCalls: [{ id: "a", name: "clock", args: {} }] });
+    (await model.asked(1)).end("", CLOCK_CALL);
     (await model.asked(2)).end("At noon.");
     expect((await sending).text).toBe("At noon.");
     expect(textsOf(await history())).toEqual(["When?", "At noon."]);
@@ -187,6 +203,46 @@ describe.each(PROTOCOLS)("%s", (protocol) => {
     const { connect, model } = await serve({ maxBodyBytes: 2000 });
     await expect((await connect(protocol)).send("x".repeat(2000))).rejects.toThrow("The limit is 2000 bytes");
     expect(model.requests).toEqual([]);
+  });
+});
+
+describe("an agent with tools that writes on", () => {
+  async function writeOn(protocol, options) {
+    const served = await serveButler(options);
+    const sending = (await served.connect(protocol)).send("When?");
+    const request = await served.model.asked(1);
+    request.write("It is ");
+    await sleep(350);
+    request.write("nearly ");
+    return { ...served, sending, request };
+  }
+
+  test.each(["ui", "agUi"])("is streamed over %s, and taken back if a call follows after all", async (protocol) => {
+    const { model, request, sending, wire } = await writeOn(protocol);
+    await until(() => expect(wire()).toContain("It is nearly"));
+    request.end("", CLOCK_CALL);
+    (await model.asked(2)).end("At noon.");
+    expect((await sending).text).toBe("At noon.");
+  });
+
+  test.each([
+    ["a2a", {}],
+    ["ui", { holdDrafts: true }],
+  ])("is not streamed over %s with %j", async (protocol, options) => {
+    const { model, request, sending, wire } = await writeOn(protocol, options);
+    await sleep(50);
+    request.end("", CLOCK_CALL);
+    (await model.asked(2)).end("At noon.");
+    expect([(await sending).text, wire().includes("It is")]).toEqual(["At noon.", false]);
+  });
+
+  test("is shown in the end although its model stalls", async () => {
+    const { connect, model, wire } = await serveButler();
+    const sending = (await connect("ui")).send("When?");
+    (await model.asked(1)).write("At ");
+    await until(() => expect(wire()).toContain("At "));
+    model.requests[0].end("noon.");
+    expect([(await sending).text, wire().includes("reset-step")]).toEqual(["At noon.", false]);
   });
 });
 

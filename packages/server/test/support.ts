@@ -1,4 +1,5 @@
-import { ConversableAgent, memoryStore } from "conversable";
+import { ConversableAgent, memoryStore, tool } from "conversable";
+import { answerQuestion } from "conversable/server";
 import { onTestFinished, vi } from "vitest";
 import { desk, listen } from "./fixtures/desk.ts";
 
@@ -87,6 +88,19 @@ export async function serveManual(options = {}) {
   const model = manualModel();
   return { ...(await serve({ agent: new ConversableAgent({ name: "Slow", model }), ...options })), model };
 }
+
+export const CLOCK_CALL = { toolCalls: [{ id: "a", name: "clock", args: {} }] };
+
+/** Like `serveManual`, but the agent has a tool of its own, so what it writes is a draft. */
+export async function serveButler(options = {}) {
+  const model = manualModel();
+  const tools = [tool({ name: "clock", description: "The time.", execute: () => "noon" })];
+  return { ...(await serve({ agent: new ConversableAgent({ name: "Butler", model, tools }), ...options })), model };
+}
+
+/** Approves as another process would: no handler is told. */
+export const approveElsewhere = (store, { chatId, question }) =>
+  answerQuestion(chatId, { store: { ...store }, questionId: question.id, answer: { approve: true } });
 
 /** The texts of UI messages, one string for each. */
 export const textsOf = (messages) => messages.map(({ parts }) => parts.map(({ text }) => text ?? "").join(""));

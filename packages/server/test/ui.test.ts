@@ -1,10 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { lastAssistantMessageIsCompleteWithApprovalResponses, validateUIMessages } from "ai";
-import { ConversableAgent, GroupChat, GroupChatManager, memoryStore, Type, tool } from "conversable";
+import { ConversableAgent, GroupChat, GroupChatManager, memoryStore, tool } from "conversable";
 import { answerQuestion, chatIdOf, uiHandler } from "conversable/server";
 import { scriptedModel } from "conversable/testing";
 import { describe, expect, test } from "vitest";
 import { authenticate, userTexts } from "./fixtures/desk.ts";
-import { manualModel, serve, serveManual, textsOf, uiMessage, until } from "./support.ts";
+import { approveElsewhere, manualModel, serve, serveManual, textsOf, uiMessage, until } from "./support.ts";
 
 const post = (request, message, rest = {}) => request("/api/chat", { body: { id: "t", message, ...rest } });
 const answering = (id, approved = true) => ({
@@ -116,22 +117,6 @@ describe("streams", () => {
     await expect(sending).rejects.toThrow(isShown ? "no key" : "Something went wrong");
     expect([wire().includes("pondering"), wire().includes("no key")]).toEqual([isShown, isShown]);
   });
-
-  test("holdDrafts keeps text that leads to a call off the wire", async () => {
-    const model = manualModel();
-    const clock = tool({ name: "clock", description: "The time.", parameters: Type.Object({}), execute: () => "noon" });
-    const agent = new ConversableAgent({ name: "Butler", model, tools: [clock] });
-    const { connect, wire, history, store } = await serve({ agent, holdDrafts: true });
-    const open = await serve({ agent, store });
-    const sending = (await connect("ui")).send("When?");
-    (await model.asked(1)).write("Let me see.");
-    await until(async () => expect(textsOf(await open.history())[1]).toBe("Let me see."));
-    expect(textsOf(await history())[1]).toBe("");
-    model.requests[0].end("", { toolCalls: [{ id: "a", name: "clock", args: {} }] });
-    (await model.asked(2)).end("At noon.");
-    expect((await sending).text).toBe("At noon.");
-    expect(wire()).not.toContain("Let me");
-  });
 });
 
 describe("history", () => {
@@ -196,6 +181,45 @@ describe("history", () => {
     expect([(await list()).length, (await store.list()).length]).toEqual([1, 3]);
   });
 
+  test("lists a thread that is at rest without reading it again, and notices each change", async () => {
+    const [inner, wholeReads] = [memoryStore(), []];
+    const read = (chatId, skip) => {
+      if (!skip && !chatId.startsWith("forks-")) wholeReads.push(chatId);
+      return inner.read(chatId, skip);
+    };
+    const store = { ...inner, read };
+    const { connect, request, agent } = await serve({ store });
+    const list = async () => (await request("/api/chat/threads")).json();
+    const page = await connect("ui");
+    await page.send("one");
+    const first = await list();
+    wholeReads.length = 0;
+    expect([await list(), wholeReads]).toEqual([first, []]);
+
+    const chatId = await chatIdOf(agent, { store, userId: "ada", threadId: "t" });
+    const elsewhere = agent.thread({ store: inner, chatId });
+    await elsewhere.delete();
+    await elsewhere.send("two");
+    expect(await list()).toMatchObject([{ title: "two", status: "done" }]);
+    await page.send("refund");
+    expect(await list()).toMatchObject([{ title: "two", status: "waiting" }]);
+  });
+
+  test.each(["t/messages", "threads"])("at %s has an answered turn go on after a restart", async (path) => {
+    const [first, store] = [await serve(), memoryStore()];
+    await (await first.connect("ui")).send("refund");
+    const [{ chatId }] = first.questions;
+    const copy = await store.open(chatId);
+    for (const entry of await first.store.read(chatId)) await copy.append(entry, { sync: false });
+    await copy.close();
+    await approveElsewhere(store, first.questions[0]);
+
+    const { request, refunds } = await serve({ store });
+    const latest = async () => (await (await request(`/api/chat/${path}`)).json()).at(-1);
+    await until(async () => expect(JSON.stringify(await latest())).toContain('"status":"done"'));
+    expect(refunds).toEqual([5]);
+  });
+
   test("holds attachments, which reach the model", async () => {
     const allowAttachmentUrl = ({ origin }) => origin === "https://files.example";
     const { connect, model, history } = await serve({ allowAttachmentUrl });
@@ -247,6 +271,34 @@ describe("regenerate and edit", () => {
     await page.approve((await page.send("refund")).pendingApprovals[0].id, true);
     await page.client.regenerate();
     expect([textsOf(page.client.messages), refunds, model.requests.length]).toEqual([["refund", "All done."], [5], 3]);
+  });
+
+  test.each(["stop", "message"])("a turn that a %s has ended does not come back with the fork", async (how) => {
+    const { connect, request, history, questions, refunds, store } = await serve();
+    const page = await connect("ui");
+    await page.send("refund");
+    if (how === "stop") await request("/api/chat/t/stop", { method: "POST" });
+    await page.send("hi");
+    await page.client.regenerate();
+    const statuses = (await history()).flatMap(({ metadata }) => metadata?.status ?? []);
+    expect([statuses, questions.length, refunds]).toEqual([["stopped", "done"], 1, []]);
+    expect(await approveElsewhere(store, questions[0])).toBe(false);
+  });
+
+  test("many at once keep to the user's limit, and one that is refused drops nothing", async () => {
+    const inner = memoryStore();
+    const store = { ...inner, open: (...args) => sleep(5).then(() => inner.open(...args)) };
+    const { request, model } = await serveManual({ store, maxTurnsPerUser: 1 });
+    const ids = ["a", "b", "c"];
+    for (const [at, id] of ids.entries()) {
+      const response = await post(request, uiMessage("m1", "hi"), { id });
+      (await model.asked(at + 1)).end("Old.");
+      await response.text();
+    }
+    const again = (id) => post(request, uiMessage("m1", "hi"), { id, trigger: "regenerate-message" });
+    const statuses = (await Promise.all(ids.map(again))).map(({ status }) => status);
+    expect(statuses.toSorted()).toEqual([200, 429, 429]);
+    expect(await (await request(`/api/chat/${ids[statuses.indexOf(429)]}/messages`)).text()).toContain("Old.");
   });
 
   test("regenerate tries a failed message again in place", async () => {
@@ -331,8 +383,7 @@ describe("questions", () => {
   test("an answer that reaches the store by another way is noticed with no client there", async () => {
     const { connect, questions, refunds, store } = await serve();
     await (await connect("ui")).send("refund");
-    const [{ chatId, question }] = questions;
-    await answerQuestion(chatId, { store: { ...store }, questionId: question.id, answer: { approve: true } });
+    await approveElsewhere(store, questions[0]);
     await until(() => expect(refunds).toEqual([5]));
   });
 
@@ -412,6 +463,12 @@ describe("refusals", () => {
     [{ id: "t", message: uiMessage("m1", " ") }, 400, "empty"],
     [{ id: "t", message: uiMessage("", "hi") }, 400, "message's id"],
     [{ id: "t", message: answering("q", "yes") }, 400, "true or false"],
+    [{ id: "t", message: answering({ toString: 1 }) }, 400, "approval's id"],
+    [
+      { id: "t", message: { ...message, parts: [{ type: "file", mediaType: "a\nb", url: "data:;base64,AA" }] } },
+      400,
+      "media type",
+    ],
     [{ id: "t", message: answering("q") }, 404, "no such question"],
   ])("%j gives %i", async (body, status, words) => {
     const { request, store } = await serve();
@@ -452,8 +509,9 @@ describe("refusals", () => {
     }
   });
 
-  test("of wrong options come at once", () => {
+  test("of wrong options come at once", async () => {
     const [agent, store] = [new ConversableAgent({ name: "A" }), memoryStore()];
+    await expect(chatIdOf(agent, { store, userId: "ada", threadId: "x".repeat(65) })).rejects.toThrow("1 to 64 bytes");
     expect(() => uiHandler(agent, { store })).toThrow('"authenticate" must be a function');
     expect(() => uiHandler({ store, authenticate })).toThrow("takes an agent");
     expect(() => uiHandler(agent, { store, authenticate, showtools: true })).toThrow('Did you mean "showTools"?');

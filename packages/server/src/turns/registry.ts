@@ -8,10 +8,17 @@ const MAX_UNATTENDED_WATCHES = 1000;
 const MAX_REMEMBERED = 10_000;
 
 /** A turn that this process runs, has queued, or follows in the store while another process runs it. */
-export type ActiveTurn = { turn: Turn; stopper: AbortController; over: Promise<void>; isElsewhere: boolean };
+export type ActiveTurn = {
+  turn: Turn;
+  stopper: AbortController;
+  /** Resolves when the turns before it have paused or ended. */
+  ready: Promise<unknown>;
+  over: Promise<void>;
+  isElsewhere: boolean;
+};
 
 /** A map that forgets its oldest keys. */
-class Recent<Value> extends Map<string, Value> {
+export class Recent<Value> extends Map<string, Value> {
   override set(key: string, value: Value): this {
     this.delete(key);
     if (this.size >= MAX_REMEMBERED) this.delete(this.keys().next().value as string);

@@ -13,15 +13,16 @@ import {
   type ToolMessage,
   withoutStopWord,
 } from "#core";
+import { type Draft, StreamedText } from "./streamed-text.ts";
 
-/** `isDraft` is set while a monologue writes the text, which may yet lead to a call and be withdrawn. */
 export type TextPart = {
   type: "text" | "reasoning";
   id: string;
   agent: string;
   text: string;
   isDone: boolean;
-  isDraft?: boolean;
+  /** Set while a monologue writes the text, which may yet lead to a call and be withdrawn. */
+  draft?: Draft;
 };
 export type CallPart = {
   type: "call";
@@ -41,12 +42,6 @@ export type SourcePart = { type: "source"; id: string; source: Source };
 /** A part is never changed, only replaced. Its id is the same in every process and on every resume. */
 export type Part = TextPart | CallPart | InnerPart | FilePart | SourcePart;
 
-/** A model that does not stream gives its text and its calls together. This wait keeps such text off the wire. */
-const DRAFT_WAIT_MS = 10;
-
-/** The end of a text that may become the stop word, which is no part of the answer. */
-const STOP_WORD_SO_FAR = /(?<![\w-])[*_`"'(<[]{0,3}(?:T|TE|TER|TERM|TERMI|TERMIN|TERMINA|TERMINAT|TERMINATE\W{0,8})$/;
-
 /** The position of the chat that a message of calls or results stands in. */
 const chatOf = (position: string): string => position.replace(/\.\d+\.\d+$/, "");
 
@@ -58,7 +53,7 @@ export class Reply {
   readonly #onChange: () => void;
   /** The id of each chat's latest call of each id. Models repeat their ids, within a chat and between chats. */
   readonly #calls = new Map<string, string>();
-  readonly #streams = new Map<string, { part: TextPart; isHeld: boolean; timer?: ReturnType<typeof setTimeout> }>();
+  readonly #streams = new Map<string, StreamedText>();
 
   constructor(key: string, onChange: () => void) {
     this.#key = key;
@@ -90,7 +85,7 @@ export class Reply {
       if (this.parts.delete(this.#idOf(id))) this.#onChange();
     });
     chat.on("stepEnd", ({ id }) => {
-      clearTimeout(this.#streams.get(id)?.timer);
+      this.#streams.get(id)?.end();
       const reasoning = this.parts.get(this.#idOf(id, "reasoning"));
       if (reasoning?.type === "reasoning") this.#set({ ...reasoning, isDone: true });
     });
@@ -109,24 +104,16 @@ export class Reply {
   }
 
   #addText({ id: position, depth, agent, text }: { id: string; depth: number; agent: string; text: string }): void {
-    const isDraft = depth > 0;
-    const empty: TextPart = { type: "text", id: this.#idOf(position), agent, text: "", isDone: false, isDraft };
-    const stream = this.#streams.get(position) ?? { part: empty, isHeld: isDraft };
+    const id = this.#idOf(position);
+    const show = (shown: string, draft?: Draft) =>
+      this.#set({ type: "text", id, agent, text: shown, isDone: false, draft });
+    const stream = this.#streams.get(position) ?? new StreamedText({ isDraft: depth > 0 }, show);
     this.#streams.set(position, stream);
-    stream.part = { ...stream.part, text: stream.part.text + text };
-    const show = () => {
-      stream.isHeld = false;
-      const held = STOP_WORD_SO_FAR.exec(stream.part.text.slice(-24))?.[0].length;
-      const shown = held ? stream.part.text.slice(0, -held) : stream.part.text;
-      const before = (this.parts.get(stream.part.id) as TextPart | undefined)?.text ?? "";
-      if (shown.length > before.length && shown.trim() !== "") this.#set({ ...stream.part, text: shown });
-    };
-    if (stream.isHeld) stream.timer ??= setTimeout(show, DRAFT_WAIT_MS);
-    else show();
+    stream.add(text);
   }
 
   #endStream(position: string): void {
-    clearTimeout(this.#streams.get(position)?.timer);
+    this.#streams.get(position)?.end();
     this.#streams.delete(position);
   }
 

@@ -1,5 +1,5 @@
 // Runs a turn to its next pause or end. No request owns it, so a dropped connection changes nothing.
-import { type Answer, ChatError, type Input, mayBeFromHook, messageOf, type Question, warn } from "#core";
+import { type Answer, abortable, ChatError, type Input, mayBeFromHook, messageOf, type Question, warn } from "#core";
 import type { Settings, User } from "../options.ts";
 import type { ActiveTurn } from "./registry.ts";
 import { isBusy, StoredThread } from "./stored-thread.ts";
@@ -19,6 +19,7 @@ export async function runTurn(caller: Caller, active: ActiveTurn, work: Work, an
   const { agent, store, budget, hooks, logger } = settings;
   const { turn, stopper } = active;
   try {
+    await abortable(stopper.signal, () => active.ready);
     const elsewhere = work.type === "recover" && (await followElsewhere(settings, active));
     if (elsewhere) return elsewhere;
 

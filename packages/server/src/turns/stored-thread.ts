@@ -3,7 +3,6 @@ import {
   type Finished,
   forkChat,
   hashOf,
-  type Input,
   type JournalEntry,
   JournalError,
   positionAfter,
@@ -13,13 +12,16 @@ import {
   type Store,
   type StoredTurn,
 } from "#core";
+import type { Settings } from "../options.ts";
 import { keyOf, type Outcome, outcomeOf, Turn } from "./turn.ts";
 
 /** What the ids of a user's threads start with. Its length is fixed, so no thread id can reach into another user's. */
 export const prefixOf = (namespace: string, userId: string): string => `${hashOf([namespace, userId]).slice(0, 24)}-`;
 
+const FORK_LIST = "forks-";
+
 /** A thread that was edited or regenerated goes on in a fork. This journal lists them, the current one last. */
-const forkListOf = (homeId: string): string => `forks-${homeId}`;
+const forkListOf = (homeId: string): string => FORK_LIST + homeId;
 
 async function forksOf(store: Store, homeId: string): Promise<string[]> {
   return (await store.read(forkListOf(homeId))).slice(1).map(({ chatId }) => String(chatId));
@@ -30,11 +32,34 @@ export async function currentChatId(store: Store, homeId: string): Promise<strin
   return (await forksOf(store, homeId)).at(-1) ?? homeId;
 }
 
-/** Every journal that a thread has had, in an order in which a crash while deleting them brings no old one back. */
-export async function journalsOf(store: Store, homeId: string): Promise<{ chats: string[]; forkList: string }> {
-  return { chats: [homeId, ...(await forksOf(store, homeId))], forkList: forkListOf(homeId) };
+/** The ids that a user's threads began with. Someone may have deleted that first chat, and left its fork. */
+export async function homeIdsOf(store: Store, prefix: string): Promise<string[]> {
+  const ids = (await store.list()).map((id) => (id.startsWith(FORK_LIST) ? id.slice(FORK_LIST.length) : id));
+  return [...new Set(ids.filter((id) => id.startsWith(prefix)))];
 }
 
+/** Deletes every chat that a thread has had, and then their list, so that a crash brings no old one back. */
+export async function deleteThread({ agent, store }: Settings, homeId: string): Promise<void> {
+  for (const chatId of [homeId, ...(await forksOf(store, homeId))]) {
+    await agent
+      .thread({ store, chatId })
+      .delete()
+      .catch((error) => (isDamaged(error) ? store.delete(chatId) : Promise.reject(error)));
+  }
+  await store.delete(forkListOf(homeId));
+}
+
+/** Where a thread ended when it was read. The hash tells a thread that was deleted and has grown as long again. */
+export type JournalEnd = { chatId: string; length: number; lastHash: string };
+
+/** Whether a thread still ends there. It reads one entry of it, or those that have been added. */
+export async function endsAt(store: Store, homeId: string, { chatId, length, lastHash }: JournalEnd): Promise<boolean> {
+  if ((await currentChatId(store, homeId)) !== chatId) return false;
+  const [last, ...added] = await store.read(chatId, length - 1);
+  return last !== undefined && added.length === 0 && hashOf(last) === lastHash;
+}
+
+export const isDamaged = (error: unknown): boolean => error instanceof JournalError && error.code === "damaged";
 export const isBusy = (error: unknown): boolean => error instanceof JournalError && error.code === "busy";
 
 /** Beyond this many entries, reading a whole journal takes longer than claiming it to read its end. */
@@ -46,11 +71,11 @@ export class StoredThread {
   /** A message that was tried again stands once, with its latest attempt. */
   readonly turns: StoredTurn[];
   readonly #attempts: StoredTurn[];
-  readonly #length: number;
+  readonly #entries: readonly JournalEntry[];
 
   constructor(chatId: string, entries: readonly JournalEntry[]) {
     this.chatId = chatId;
-    this.#length = entries.length;
+    this.#entries = entries;
     this.#attempts = readTurns(chatId, entries);
     const retried = new Set(this.#attempts.map(({ entry }) => entry.retries));
     this.turns = this.#attempts.filter(({ entry }) => !retried.has(entry.id));
@@ -69,12 +94,23 @@ export class StoredThread {
     return writer ? new StoredThread(chatId, writer.entries) : undefined;
   }
 
+  get end(): JournalEnd {
+    return { chatId: this.chatId, length: this.#entries.length, lastHash: hashOf(this.#entries.at(-1) ?? null) };
+  }
+
   get isLong(): boolean {
-    return this.#length > LONG_JOURNAL;
+    return this.#entries.length > LONG_JOURNAL;
   }
 
   get latest(): StoredTurn | undefined {
     return this.turns.at(-1);
+  }
+
+  /** Whether the latest turn has all its answers, and has not gone on since. */
+  get isAnswered(): boolean {
+    const { latest } = this;
+    const last = latest?.entries.findLast(({ kind }) => kind !== "answer");
+    return last?.type === "stop" && last.reason === "paused" && latest?.openQuestions.length === 0;
   }
 
   find(key: string): StoredTurn | undefined {
@@ -82,7 +118,7 @@ export class StoredThread {
   }
 
   outcomeOf(turn: StoredTurn): Outcome {
-    return outcomeOf(turn, turn === this.latest ? this.#length : undefined);
+    return outcomeOf(turn, turn === this.latest ? this.#entries.length : undefined);
   }
 
   /** A stored turn as clients are shown it. */
@@ -94,15 +130,15 @@ export class StoredThread {
   }
 
   /**
-   * Goes on in a copy that lacks everything after `turn`'s last tool, so that a new reply repeats no side effect. With
-   * an `edit` or without a tool, the copy lacks the whole turn. The old chat stays in the store.
+   * Goes on in a copy that lacks `turn` and all after it. With `keepsTools` it has the turn as far as its last tool, so
+   * that a new reply repeats no side effect. The old chat stays in the store.
    */
-  async rewind(store: Store, homeId: string, turn: StoredTurn, { edit }: { edit?: Input }): Promise<void> {
+  async rewind(store: Store, homeId: string, turn: StoredTurn, { keepsTools }: { keepsTools: boolean }): Promise<void> {
     const lastRun = turn.steps.findLast(({ kind }) => kind === "tool" || kind === "code");
     const earlier = this.#attempts.findLast(
       (other) => other.number < turn.number && other.steps.length > 0 && keyOf(other) !== keyOf(turn),
     );
-    const at = (edit === undefined && lastRun) || earlier?.steps.at(-1);
+    const at = (keepsTools && lastRun) || earlier?.steps.at(-1);
     const chatId = at ? await forkChat(this.chatId, { store, at: at.id }) : crypto.randomUUID();
     const list = await store.open(forkListOf(homeId), { last: 1 });
     try {

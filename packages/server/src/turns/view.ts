@@ -1,6 +1,7 @@
 // What one user may see of a turn. Everything that any protocol sends of a reply passes through here.
 import type { Question } from "#core";
-import type { CallPart, Part } from "./reply.ts";
+import type { Settings } from "../options.ts";
+import type { CallPart, Part, TextPart } from "./reply.ts";
 import type { ServedThread } from "./served-thread.ts";
 import type { Outcome, Turn } from "./turn.ts";
 
@@ -32,10 +33,10 @@ export async function viewOf(thread: ServedThread, { key, outcome, reply }: Turn
   for (const question of [...open, ...all.flatMap((part) => (part.type === "call" && part.question) || [])])
     if (await thread.mayAnswer(question)) own.set(question.id, question);
 
-  const { showTools, showReasoning, holdDrafts, showErrors } = thread.settings;
+  const { showTools, showReasoning, showErrors } = thread.settings;
   const parts = all.flatMap((part): Part | Part[] => {
     if (part.type === "reasoning") return showReasoning ? part : [];
-    if (part.type === "text") return part.isDraft && holdDrafts ? [] : part;
+    if (part.type === "text") return isHeld(part, thread.settings) ? [] : part;
     if (part.type === "inner") return showTools ? part : [];
     if (part.type !== "call") return part;
     const isOwn = own.has(part.question?.id ?? "");
@@ -50,6 +51,11 @@ export async function viewOf(thread: ServedThread, { key, outcome, reply }: Turn
   );
   const status = asked.length > 0 ? "asking" : outcome.status;
   return { key, status, notice: noticeOf(outcome, asked, showErrors), parts, approvals };
+}
+
+/** Words that may be a monologue's wait until they are the likely answer, or with `holdDrafts` until they are the answer. */
+function isHeld({ draft }: TextPart, { holdDrafts, showTools }: Settings): boolean {
+  return draft !== undefined && (holdDrafts === true || (draft === "new" && !showTools));
 }
 
 /** Whoever approved a call learns that it is over, but not what it gave. */

@@ -35,7 +35,9 @@ const OWN_RULES = {
  * });
  */
 export function a2aHandler(agent: ConversableAgent, options: A2aHandlerOptions): Handler {
-  const settings = settingsOf("a2aHandler()", agent, options, OWN_RULES);
+  const given = settingsOf("a2aHandler()", agent, options, OWN_RULES);
+  // A client that joins an artifact's chunks would keep a withdrawn draft in its answer.
+  const settings = { ...given, holdDrafts: given.holdDrafts ?? !given.showTools };
   const loading = preload(loadA2aSdk(), settings);
 
   function cardOf(sdk: A2aSdk, request: Request): AgentCard {
@@ -86,6 +88,7 @@ type Call = { request: Request; body: Record<string, unknown>; methods: Methods;
 async function respond(sdk: A2aSdk, settings: Settings, { request, body, methods, gone }: Call): Promise<Response> {
   const version = request.headers.get("a2a-version");
   if (version) sdk.validateVersion(version, await methods.getAgentCard(), "JSONRPC");
+  checkMessage(isRecord(body.params) && body.params.message);
   const result = await new sdk.JsonRpcTransportHandler(methods).handle(body, new sdk.ServerCallContext());
   if (methods.failure) throw methods.failure.error;
   if (!(Symbol.asyncIterator in result)) {
@@ -108,6 +111,15 @@ async function respond(sdk: A2aSdk, settings: Settings, { request, body, methods
       await result.return();
     }
   });
+}
+
+/** The SDK makes a string of whatever stands where one should, and the model would be sent "[object Object]". */
+function checkMessage(message: unknown): void {
+  if (!isRecord(message)) return;
+  const { messageId, contextId, taskId, parts } = message;
+  const texts = Array.isArray(parts) ? parts.filter(isRecord).map(({ text }) => text) : [];
+  if ([messageId, contextId, taskId, ...texts].some((value) => typeof (value ?? "") !== "string"))
+    throw new Refusal(400, 'A message\'s ids, and the "text" of its parts, must be strings.');
 }
 
 function errorOf(sdk: A2aSdk, settings: Settings, error: unknown, id: unknown = null): Response {

@@ -10,11 +10,11 @@ import type {
 } from "@a2a-js/sdk";
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import { type Answer, isRecord } from "#core";
-import { approvalOf, checkMessageId, inputOf, newThreadId, type SentFile } from "../../input.ts";
+import { approvalOf, checkMessageId, checkQuestionId, inputOf, newThreadId, type SentFile } from "../../input.ts";
 import type { Settings, User } from "../../options.ts";
 import type { A2aSdk } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
-import { threadsOf } from "../../turns/list.ts";
+import { forEachThread } from "../../turns/list.ts";
 import { ServedThread } from "../../turns/served-thread.ts";
 import type { Turn } from "../../turns/turn.ts";
 import { follow, isOver, viewOf } from "../../turns/view.ts";
@@ -90,19 +90,19 @@ export class Methods implements A2ARequestHandler {
       if (!Number.isInteger(start) || start < 0) throw new Refusal(400, '"pageToken" must be an earlier page\'s.');
       if (Number.isNaN(after)) throw new Refusal(400, '"statusTimestampAfter" must be an ISO 8601 time.');
 
-      const only = contextId ? new ServedThread(this.#settings, this.#user, contextId) : undefined;
-      const threads = only ? [{ thread: only, turns: await only.turns() }] : threadsOf(this.#settings, this.#user);
       const all: { at: number; task: Task }[] = [];
-      for await (const { thread, turns } of threads) {
-        for (const turn of turns.filter(({ at }) => at > after).reverse()) {
+      const addTasksOf = async (thread: ServedThread) => {
+        for (const turn of (await thread.history()).filter(({ at }) => at > after).reverse()) {
           const task = await this.#taskOf({ thread, turn }, request.historyLength);
           if (!status || task.status?.state === status)
             all.push({ at: turn.at, task: includeArtifacts ? task : { ...task, artifacts: [] } });
         }
-      }
+      };
+      if (contextId) await addTasksOf(new ServedThread(this.#settings, this.#user, contextId));
+      else await forEachThread(this.#settings, this.#user, addTasksOf);
       const end = start + pageSize;
       const tasks = all
-        .sort((a, b) => b.at - a.at)
+        .sort((a, b) => b.at - a.at || a.task.contextId.localeCompare(b.task.contextId))
         .slice(start, end)
         .map(({ task }) => task);
       return { tasks, nextPageToken: end < all.length ? `${end}` : "", pageSize, totalSize: all.length };
@@ -183,6 +183,14 @@ export class Methods implements A2ARequestHandler {
   }
 }
 
+function jsonOf(data: unknown): string {
+  try {
+    return JSON.stringify(data);
+  } catch {
+    throw new Refusal(400, 'A part\'s "data" is nested too deeply.');
+  }
+}
+
 /** Data that is no answer is given to the model as JSON. */
 function contentsOf({ parts }: Message): { texts: string[]; files: SentFile[]; answers: Map<string, Answer> } {
   const [texts, files, answers] = [[] as string[], [] as SentFile[], new Map<string, Answer>()];
@@ -191,11 +199,10 @@ function contentsOf({ parts }: Message): { texts: string[]; files: SentFile[]; a
     if (content.$case === "text") texts.push(content.value);
     else if (content.$case === "raw") files.push({ mediaType, name, data: content.value.toString("base64") });
     else if (content.$case === "url") files.push({ mediaType, name, url: content.value });
-    else if (!isRecord(content.value) || content.value.type !== "approval-response")
-      texts.push(JSON.stringify(content.value));
+    else if (!isRecord(content.value) || content.value.type !== "approval-response") texts.push(jsonOf(content.value));
     else {
       const { type: _, id, ...answer } = content.value;
-      answers.set(String(id), approvalOf(answer));
+      answers.set(checkQuestionId(id), approvalOf(answer));
     }
   }
   return { texts, files, answers };

@@ -40,7 +40,9 @@ export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): H
 
   async function route(request: Request): Promise<Response> {
     const user = await authenticate(request, settings);
-    const other = await threadRoute(request, settings, user, async (thread) => historyOf(thread, await thread.turns()));
+    const other = await threadRoute(request, settings, user, async (thread) =>
+      historyOf(thread, await thread.history()),
+    );
     if (other) return other;
 
     const body = await readJson(request, settings);
@@ -48,7 +50,8 @@ export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): H
       throw new Refusal(400, "The body must be a RunAgentInput: { threadId, runId, messages }.");
     // The client's history, state, tools and context can all be forged. Only its last message and its answers are read.
     const { threadId, runId, resume, messages } = body;
-    const wanted = { threadId, runId, resume: resume ?? [], messages: messages.slice(-1), tools: [], context: [] };
+    const latest = messages.filter((message) => !isInstruction(message)).slice(-1);
+    const wanted = { threadId, runId, resume: resume ?? [], messages: latest, tools: [], context: [] };
     const { data, error } = (await loading).RunAgentInputSchema.safeParse(wanted);
     if (!data)
       throw new Refusal(400, `The body's "${error.issues[0]?.path[0]?.toString()}" is not as AG-UI defines it.`);
@@ -71,6 +74,10 @@ export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): H
       return json({ type: "RUN_ERROR", message, code: `${status}` }, status);
     });
 }
+
+/** A page may add one after its user's message, which is still the new one. */
+const isInstruction = (message: unknown): boolean =>
+  isRecord(message) && (message.role === "system" || message.role === "developer");
 
 /** A run with neither a message nor an answer is a client that has come back. */
 async function turnFor(

@@ -56,7 +56,7 @@ export async function chat(call: ChatCall): Promise<CallToolResult | InputRequir
     last = view;
     if (!call.progress) continue;
     // Progress cannot be taken back, so a draft is left out until it is the answer.
-    const parts = view.parts.filter((part) => part.type === "text" && !part.isDraft);
+    const parts = view.parts.filter((part) => part.type === "text" && !part.draft);
     sent.forget(sent.withdrawn(parts));
     await call.progress(
       sent

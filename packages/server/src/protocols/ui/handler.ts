@@ -11,7 +11,7 @@ import {
   refusalOf,
   routeOf,
 } from "../../http.ts";
-import { approvalOf, inputOf } from "../../input.ts";
+import { approvalOf, checkQuestionId, inputOf } from "../../input.ts";
 import { type HandlerOptions, settingsOf } from "../../options.ts";
 import { type AiSdk, loadAiSdk } from "../../peers.ts";
 import { Refusal } from "../../refusal.ts";
@@ -99,7 +99,7 @@ function answersIn(parts: unknown[]): Map<string, Answer> {
   return new Map(
     responded.map(({ approval }) => {
       const { id, approved, reason } = isRecord(approval) ? approval : ({} as Record<string, unknown>);
-      return [String(id), approvalOf({ approved, reason })];
+      return [checkQuestionId(id), approvalOf({ approved, reason })];
     }),
   );
 }
@@ -118,7 +118,7 @@ async function inputIn(sdk: AiSdk, given: unknown, { settings, user }: ServedThr
 
 async function historyOf(thread: ServedThread): Promise<unknown[]> {
   const messages = [];
-  for (const turn of await thread.turns()) messages.push(userMessageOf(turn), replyOf(await viewOf(thread, turn)));
+  for (const turn of await thread.history()) messages.push(userMessageOf(turn), replyOf(await viewOf(thread, turn)));
   return messages;
 }
 
