@@ -37,6 +37,9 @@ export default defineConfig(({ mode }) => {
       setupFiles: mode === "live" ? [] : ["scripts/loopback-only.mjs"],
       // Models take all the memory, clusters all the cores, and each `npm pack` rewrites dist.
       fileParallelism: !["cluster", "live", "package"].includes(mode),
+      // Loading the packages once for each worker, and not for each file, halves the time. So tests clean up after themselves.
+      isolate: isSuite,
+      reporters: isSuite ? ["default"] : ["minimal"],
       testTimeout: isSuite ? 600_000 : 60_000,
       hookTimeout: isSuite ? 600_000 : 60_000,
     },
