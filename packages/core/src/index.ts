@@ -11,7 +11,7 @@ export { initiateChats, resumeChat } from "./api/chats.ts";
 export { ConversableAgent, type NestedChat, registerFunction, type SequencedChat } from "./api/conversable-agent.ts";
 export { definitionOf } from "./api/definitions.ts";
 export { beginRerun, forkChat, listSteps } from "./api/fork.ts";
-export { GroupChat, GroupChatManager } from "./api/group-chat.ts";
+export { GroupChat, GroupChatManager, type GroupChatOptions } from "./api/group-chat.ts";
 export { whenFree } from "./api/open-turn.ts";
 export type { Opening } from "./api/opening.ts";
 export { checkRunOptions, model as modelRule, RUN_RULES } from "./api/option-rules.ts";
@@ -62,11 +62,19 @@ export { runUnattended, standaloneRun } from "./tools/run.ts";
 export { type ArgsOf, BaseTool, deferTool, setTarget, type ToolSpec, targetOf, tool } from "./tools/tool.ts";
 export type { AgentOptions, Memory, OuterChat, StopCondition } from "./types/agent.ts";
 export type { ChatEvent } from "./types/events.ts";
+export type { Hook, RunHooks } from "./types/hooks.ts";
 export type { Attachment, Input, Message, Source, ToolCall, ToolMessage } from "./types/messages.ts";
 export * from "./types/model.ts";
-export type { Budget, ChatOptions, RunOptions } from "./types/options.ts";
+export type { Budget, ChatOptions, ContextWindow, RunOptions } from "./types/options.ts";
 export type { Answer, Question } from "./types/question.ts";
-export { ChatError, type ChatResult, type ChatState, type StopReason, type Usage } from "./types/result.ts";
+export {
+  ChatError,
+  type ChatResult,
+  type ChatState,
+  type StopReason,
+  type UnknownOutcome,
+  type Usage,
+} from "./types/result.ts";
 export type * from "./types/schema.ts";
 export {
   busy,
@@ -97,6 +105,7 @@ export { checkOptions } from "./util/options.ts";
 export { escapeRegExp, printable, truncate, withoutUrlSecrets } from "./util/text.ts";
 export { canonicalJson, isRecord, type ListOf, messageOf, preview } from "./util/values.ts";
 
+/** Picks a group's next speaker. It returns a member, the name of a built-in method, or nothing to end the chat. */
 export type SpeakerFunction = SpeakerFunctionOf<ConversableAgent>;
 
 /** Turns texts into vectors: lists of numbers that lie close together when the texts mean much the same. */

@@ -11,19 +11,21 @@ import { openChat, startRun } from "./start-run.ts";
 
 /** How an agent is offered as a tool. */
 export type AgentToolOptions<Parameters = Schema | undefined, Output = Schema | undefined> = {
-  /** By default the agent's, made legal. */
+  /** The tool's name. By default it is the agent's, with any character that a tool's name cannot have replaced. */
   name?: string;
+  /** What the calling model reads. By default it is the agent's `description`. */
   description?: string;
+  /** Has a person approve each call. */
   needsApproval?: boolean;
-  /** The agent's message is then these arguments as JSON. */
+  /** The schema of the tool's arguments, which the agent gets as JSON. By default there is one, `message`. */
   parameters?: Parameters;
-  /** The shape of its answer. */
+  /** The schema of the agent's answer. By default the answer is text. */
   output?: Output;
   /** How often a wrong answer is sent back with its faults. 2 by default. */
   outputRetries?: number;
 };
 
-/** What `asTool` gives. */
+/** An agent as a tool, which `asTool` gives. */
 export type AgentTool<Parameters, Output, Context> = Tool<
   Parameters extends undefined ? { message: string } : ArgsOf<Parameters>,
   Output extends undefined ? string : Infer<Output>,

@@ -17,7 +17,14 @@ type BindOptions = {
 
 export type BoundModel = { invoke(input: Input | readonly Message[], options?: BindOptions): Promise<Message> };
 
-/** A model with tools and no chat: it suggests calls, and your code runs them. Options given to `invoke` win. */
+/**
+ * Gives a model some tools without starting a chat. `invoke` asks it once, and your code runs the calls that it
+ * suggests. Options given to `invoke` replace the `defaults`.
+ *
+ * @example
+ * const { toolCalls } = await bindTools(model, [multiply]).invoke("What is 6 times 7?");
+ * const results = await multiply.map(toolCalls);
+ */
 export function bindTools(model: Model, tools: readonly Tool[], defaults: BindOptions = {}): BoundModel {
   checkOptions("bindTools()", { model, tools }, { model: aModel, tools: list }, ["model", "tools"]);
   const { definitions, tools: byName } = toolboxOf(tools);

@@ -38,7 +38,9 @@ import { openThread, type Thread, type ThreadOptions } from "./thread.ts";
 
 export type Trigger = ConversableAgent | readonly ConversableAgent[] | ((sender: ConversableAgent) => boolean);
 
+/** One chat in the list that `initiateChats` runs. */
 export type SequencedChat = ChatOptions & {
+  /** Sends the opening message. */
   sender: ConversableAgent;
   recipient: ConversableAgent;
   /** Indexes of earlier chats whose summaries are not carried over. */
@@ -47,6 +49,7 @@ export type SequencedChat = ChatOptions & {
   after?: readonly number[];
 };
 
+/** One chat in the list that `registerNestedChats` takes. */
 export type NestedChat = Omit<SequencedChat, "sender" | "message"> & {
   /** By default, the agent that owns the nested chat. */
   sender?: ConversableAgent;

@@ -26,6 +26,10 @@ export async function listSteps(
 /**
  * Copies a chat up to and including one step, whose outcome `replace` may change. Gives the new chat's id. An approval
  * is copied only if its call has run, so the fork asks afresh before it runs anything.
+ *
+ * @example
+ * const chatId = await forkChat("ada", { store, at: "2.1", replace: "And Sweden's?" });
+ * await agent.thread({ store, chatId }).resume();
  */
 export async function forkChat(
   chatId: string,

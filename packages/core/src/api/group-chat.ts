@@ -15,12 +15,15 @@ import { type ListOf, preview } from "../util/values.ts";
 import { ConversableAgent } from "./conversable-agent.ts";
 import { checkDistinct, definitionOf } from "./definitions.ts";
 
+/** What `GroupChat` takes. */
 export type GroupChatOptions<Members extends ConversableAgent = ConversableAgent> = {
+  /** The members. */
   agents: ListOf<Members>;
   /** The most messages, the opening one included. 10 by default. */
   maxRound?: number;
   /** "auto", the default, asks the manager's model. With "handoff", whoever answers without handing off ends the chat. */
   speakerSelection?: SelectionMethod | SpeakerFunction<ConversableAgent>;
+  /** Whether a member may speak twice in a row. True by default. */
   allowRepeatSpeaker?: boolean;
   /** Who may follow whom, by name. After a member with no entry, the chat ends. */
   transitions?: Record<string, readonly string[]>;
@@ -50,7 +53,14 @@ export class GroupChat<Members extends ConversableAgent = ConversableAgent> {
   }
 }
 
-/** Chairs a group. Open a chat with it to start one; its model picks speakers and its predicate ends the chat. */
+/**
+ * Runs a group, and is the agent that you talk to. Its model picks the speakers if `speakerSelection` is "auto", and
+ * its `isTerminationMsg` is tested on the members' messages. Its name is "chat_manager" by default.
+ *
+ * @example
+ * const groupChat = new GroupChat({ agents: [assistant, support], speakerSelection: "handoff" });
+ * const { summary } = await new GroupChatManager({ groupChat }).run("I was charged twice.");
+ */
 export class GroupChatManager<
   Context = unknown,
   Members extends ConversableAgent = ConversableAgent,

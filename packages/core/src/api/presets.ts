@@ -39,7 +39,13 @@ export class UserProxyAgent<Context = unknown, Tools extends Tool = Tool> extend
   }
 }
 
-/** Holds when a message's text has `word` as a whole word, in the same case. Tool results are never searched. */
+/**
+ * A stop condition that holds when a message's text has `word` as a whole word, in the same case. Tool results are
+ * never searched.
+ *
+ * @example
+ * const user = new ConversableAgent({ name: "User", isTerminationMsg: mentions("TERMINATE") });
+ */
 export function mentions(word: string): (message: Message) => boolean {
   if (typeof word !== "string" || word === "")
     throw new TypeError('mentions() takes a word, such as mentions("TERMINATE").');
@@ -51,12 +57,12 @@ export function mentions(word: string): (message: Message) => boolean {
   return (message) => pattern.test(message.content ?? "");
 }
 
-/** Holds when any of the conditions does. */
+/** A stop condition that holds when any of these does. */
 export function anyOf(...conditions: StopCondition[]): StopCondition {
   return (message, chat) => conditions.some((holds) => holds(message, chat));
 }
 
-/** Holds when all of the conditions do. */
+/** A stop condition that holds when all of these do. */
 export function allOf(...conditions: StopCondition[]): StopCondition {
   return (message, chat) => conditions.every((holds) => holds(message, chat));
 }

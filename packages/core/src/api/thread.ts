@@ -22,7 +22,7 @@ export type ThreadOptions<State = unknown> = {
   store?: Store;
   /** Random by default. The same `store` and `chatId` give the same thread. */
   chatId?: string;
-  /** The first state. A stored one wins. */
+  /** The first value of the JSON that tools share. It counts only while the thread is new. */
   state?: State;
 };
 
@@ -39,6 +39,7 @@ type OptionalUnless<Context, Options> = undefined extends Context ? [options?: O
 
 /** A conversation that a person continues, one message at a time. Each message and its reply are a turn. */
 export interface Thread<Context = unknown, State = unknown> {
+  /** Its `chatId` in the store. */
   readonly id: string;
   /** Runs one turn. The result holds that turn's messages and usage alone. */
   send<const Output extends Schema>(

@@ -17,31 +17,42 @@ export interface Agent {
 /** Says whether `message` ends the chat. */
 export type StopCondition = Callback<[message: Message, chat: ChatState], boolean>;
 
+/** What `ConversableAgent` and its subclasses take. */
 export type AgentOptions<Context = unknown, Tools extends Tool = Tool> = {
+  /** Any text that no other agent of the chat has. */
   name: string;
   /** Tells a group's manager, or an agent that has this one as a tool, what it is for. */
   description?: string;
+  /** Writes its replies. An agent with none can still run tools and code, or stand for a person. */
   model?: Model;
-  /** `{tools_description}` in it becomes one line for each tool. What an async function gives is stored. */
+  /**
+   * The model's instructions. `{tools_description}` in them becomes one line for each tool. A stored chat records the
+   * text that an async function gives.
+   */
   systemMessage?: string | Callback<[context: Context, chat: ChatState], MaybePromise<string>>;
   /** When a person is asked before the agent replies. "NEVER" by default. */
   humanInputMode?: "NEVER" | "TERMINATE" | "ALWAYS";
+  /**
+   * Answers the agent's questions for a person. Without it, a stored chat pauses and any other asks at the terminal.
+   */
   humanInput?: Callback<[question: Question, chat: ChatState], MaybePromise<Answer>>;
   /** Tested on each message that the agent receives. By default, the text is TERMINATE and nothing else. */
   isTerminationMsg?: StopCondition;
-  /** 100 by default. It also bounds each private monologue. */
+  /** How many replies it may send before a person types, and how many rounds of private calls. 100 by default. */
   maxConsecutiveAutoReply?: number;
   /** What the agent sends when it has nothing else. Empty by default. */
   defaultAutoReply?: string;
+  /** Runs the code blocks that a model writes. Without one, the agent runs no code. */
   codeExecutor?: CodeExecutor;
-  /** Tools that the agent both suggests and runs, in a monologue that its partner does not see. */
+  /** Tools that the agent calls and runs by itself. Its partner sees only the reply that follows. */
   tools?: ListOf<Tools>;
+  /** Limits how much of a long chat its model is shown. By default it sees all of it. */
   contextWindow?: ContextWindow;
   /** What it remembers from one chat to the next. `memory()` in `conversable/search` makes one. */
   memory?: Memory;
 };
 
-/** Facts that outlast a chat. */
+/** What an agent remembers from one chat to the next. `memory()` in `conversable/search` makes one. */
 export interface Memory {
   /** The tools with which the model saves, corrects and forgets them. They join the agent's own. */
   readonly tools: readonly Tool[];
@@ -57,10 +68,13 @@ export type ReplyFunction<Sender = Agent> = Callback<
   MaybePromise<Input | null | undefined>
 >;
 
-/** What inner chats are made from. `message` is the one to answer, and the last of `messages`. */
+/** The chat around some inner chats, as it is given to a function that computes their list or a message. */
 export type OuterChat<Sender = Agent> = {
+  /** The agent that sent `message`. */
   sender: Sender;
+  /** The message to answer. */
   message: Message;
+  /** The outer chat so far, which ends with `message`. */
   messages: Message[];
   context: unknown;
   state: unknown;

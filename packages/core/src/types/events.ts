@@ -44,6 +44,7 @@ export type ChatEvents = {
   stepEnd: StepFacts & { usage?: ModelReply["usage"]; answeredBy?: string; error?: string; errorType?: string };
 };
 
+/** Something that happens in a running chat. `type` says what, and `ChatEvents` lists the fields of each type. */
 export type ChatEvent = { [Type in keyof ChatEvents]: { type: Type } & ChatEvents[Type] }[keyof ChatEvents];
 
 export type Emit = <Type extends keyof ChatEvents>(type: Type, payload: ChatEvents[Type]) => void;

@@ -10,7 +10,7 @@ export type HookName = keyof HookValues;
 export type HookState<Name extends HookName, Context = unknown> = ChatState<Context> &
   (Name extends "afterTool" ? { readonly call: ToolCall } : unknown);
 
-/** Returns a replacement, nothing to keep the value, or "block". */
+/** Checks a value as it passes through a chat. It returns a replacement, nothing to keep the value, or "block". */
 export type Hook<Name extends HookName, Context = unknown> = Callback<
   [value: HookValues[Name], chat: HookState<Name, Context>],
   // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks has no return statement

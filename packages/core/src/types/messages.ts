@@ -6,6 +6,7 @@ export type Attachment = { mediaType: string; name?: string } & ({ data: string 
 /** What a person or a program says to an agent. */
 export type Input = string | { content: string; attachments: Attachment[] };
 
+/** A model's request to run a tool. */
 export type ToolCall = {
   type: "tool_call";
   id: string;
@@ -15,13 +16,17 @@ export type ToolCall = {
   rawArgs?: string;
 };
 
+/** The result of a call. */
 export type ToolMessage = {
   toolCallId: string;
   name: string;
+  /** The text that the model reads. */
   content: string;
   /** For the caller and for other tools. No model sees it. */
   artifact?: unknown;
+  /** Images or files that the model is shown. */
   attachments?: Attachment[];
+  /** Set if the call failed or was refused. `content` then says why. */
   isError?: boolean;
   /** The tools that this call found, if it was a search for tools. They are offered from the next request on. */
   foundTools?: string[];
@@ -31,12 +36,18 @@ export type ToolMessage = {
 
 export type Source = { url: string; title?: string };
 
+/** One message of a chat. */
 export type Message = {
+  /** The name of the agent that sent it. */
   from: string;
+  /** The name of the agent that it was sent to. */
   to: string;
+  /** Its text. A message of calls or results may have none. */
   content: string | null;
   attachments?: Attachment[];
+  /** The calls that the sender's model suggests. */
   toolCalls?: ToolCall[];
+  /** The results of the calls that the sender ran. */
   toolResults?: ToolMessage[];
   /** The pages that a provider's own tool, such as web search, drew on. */
   sources?: Source[];

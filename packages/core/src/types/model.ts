@@ -20,11 +20,13 @@ export interface Model {
   generate(request: ModelRequest, run: ModelRun): Promise<ModelReply>;
 }
 
+/** What a model is asked: the conversation as one agent sees it, and the tools on offer. */
 export type ModelRequest = {
+  /** The system message. */
   system?: string;
   /**
-   * Every call is answered right after it, and every name is legal on the wire. Entries never change, so they can key
-   * a cache; the list itself changes once `generate` has settled, so copy it to keep it.
+   * Every call is followed directly by its result, and every name is one that providers take. Entries never change, so
+   * they can key a cache. The list itself changes once `generate` has settled, so copy it to keep it.
    */
   messages: readonly RequestMessage[];
   tools: readonly ToolDefinition[];
@@ -33,7 +35,7 @@ export type ModelRequest = {
   outputSchema?: JsonSchema;
 };
 
-/** `name` is the author's name in a form that providers take. */
+/** A message as a model is shown it. `name` is the author's name in a form that providers take. */
 export type RequestMessage =
   | {
       role: "user";
@@ -60,6 +62,7 @@ export type ToolDefinition = { name: string; description: string; parameters: Js
 
 export type ToolChoice = "auto" | "none" | "required" | { name: string };
 
+/** Connects one request to its chat, for streaming and for an abort. */
 export type ModelRun = {
   signal: AbortSignal;
   /** Reports text as it arrives. */
@@ -75,13 +78,14 @@ export type ModelRun = {
   idempotencyKey?: string;
 };
 
+/** A model's whole reply to one request. */
 export type ModelReply = {
   content: string | null;
   attachments?: Attachment[];
   toolCalls?: SuggestedCall[];
   /** Plain JSON that comes back on this reply's message, to this model alone. Calls keep their order, not their ids. */
   providerData?: unknown;
-  /** Absent when the provider reported none: unknown is not zero. */
+  /** Leave it out if the provider reported none. Zeros would let a chat spend past its budget. */
   usage?: {
     inputTokens: number;
     outputTokens: number;

@@ -11,12 +11,19 @@ export type QuestionBody =
    */
   | { kind: "approval"; toolCall: ToolCall; repeatsUnknownOutcome?: true };
 
+/**
+ * Something that a chat asks a person: whether a call may run, or what an agent should say. Give its `id` with the
+ * answer. `agent` is the name of the agent that asks.
+ */
 export type Question = { id: string; agent: string } & QuestionBody;
 
 /** `args` takes the place of the call's arguments. `by` names whoever decided, for the journal. */
 export type Approval = { approve: boolean; args?: Record<string, unknown>; reason?: string; by?: string };
 
-/** Text answers "input": empty is Enter, and "exit" ends the chat. The object answers "approval". */
+/**
+ * A person's answer to a question. One of the kind "approval" takes the object. One of the kind "input" takes text,
+ * where "" lets the agent reply by itself and "exit" ends the chat.
+ */
 export type Answer = string | Approval;
 
 /** Refuses an answer that would be misread: the text "no" must not pass for consent, nor an edit be ignored. */

@@ -13,6 +13,7 @@ export type StopReason =
   | "blocked"
   | "paused";
 
+/** What model requests have used, added up. */
 export type Usage = {
   inputTokens: number;
   outputTokens: number;
@@ -27,21 +28,24 @@ export type Usage = {
   incomplete?: true;
 };
 
+/** What a chat gives when it ends or pauses. */
 export type ChatResult<State = unknown> = {
   chatId: string;
   /** This chat's messages, `history` included, and none from the chats nested in it. */
   messages: Message[];
+  /** The answer. By default it is the last message's text, without a closing TERMINATE. */
   summary: string;
+  /** Why the chat ended or paused. */
   stopReason: StopReason;
-  /** Nested chats, speaker selection and summaries included. */
+  /** What the whole run used, including nested chats and the requests that pick a speaker or write a summary. */
   usage: Usage;
   /** The same, by the name of each agent whose model was asked. */
   usageByAgent: Record<string, Usage>;
-  /** As the run's tools have left it. */
+  /** The JSON that tools share, as they have left it. */
   state: State;
-  /** What tools and code made at any depth, in order. */
+  /** The values that tools and code made for your program, in nested chats too, in order. */
   artifacts: unknown[];
-  /** Empty unless the chat is paused. */
+  /** The questions that a paused chat is waiting on. Otherwise it is empty. */
   pending: Question[];
   /** The calls, at any depth, that were cut off and may or may not have taken effect. Check them by hand. */
   unknownOutcomes: UnknownOutcome[];
@@ -49,7 +53,7 @@ export type ChatResult<State = unknown> = {
   unrecordedCalls?: { agent: string; toolCall: ToolCall }[];
 };
 
-/** A code run is listed as a call to `run_code`. */
+/** A call that was cut off, and may or may not have taken effect. A code run is listed as a call to `run_code`. */
 export type UnknownOutcome = { agent: string; toolCall: ToolCall; idempotencyKey: string };
 
 /** What a stop condition, a hook or a reply function may read. */

@@ -12,11 +12,13 @@ export interface Store {
   open(chatId: string, options?: { last?: number }): Promise<JournalWriter>;
   /** A chat's entries after the first `skip`, without claiming it. Empty for an unknown chat. */
   read(chatId: string, skip?: number): Promise<JournalEntry[]>;
+  /** The ids of all the chats. */
   list(): Promise<string[]>;
   /** Gives whether there was such a chat. Rejects as `open` does while a writer holds it. */
   delete(chatId: string): Promise<boolean>;
 }
 
+/** The right to append to one chat's journal, which `store.open` gives to one run at a time. */
 export interface JournalWriter {
   /** What was stored when the claim was made. */
   readonly entries: readonly JournalEntry[];
@@ -25,6 +27,7 @@ export interface JournalWriter {
    * Rejects if the claim was closed or lost.
    */
   append(entry: JournalEntry, options: { sync: boolean }): Promise<void>;
+  /** Gives up the claim, so that another run can open the chat. */
   close(): Promise<void>;
 }
 
@@ -32,6 +35,7 @@ export interface JournalWriter {
 export type JournalErrorCode =
   "busy" | "damaged" | "newerFormat" | "unknownChat" | "otherOpening" | "drift" | "unreachable";
 
+/** A stored chat cannot be opened, read or resumed, and `code` says why. A chat's error has it as its `cause`. */
 export class JournalError extends Error {
   override readonly name = "JournalError";
   readonly code: JournalErrorCode;

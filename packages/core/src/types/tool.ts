@@ -5,11 +5,13 @@ import type { Schema } from "./schema.ts";
 
 /** What a tool knows about the run that it is part of. Annotate it as `ToolRun<YourContext, YourState>` to type those. */
 export type ToolRun<Context = unknown, State = unknown> = {
+  /** Aborts when the chat does, or at the tool's `timeoutMs`. */
   signal: AbortSignal;
   /** The same on every attempt at this call, and different for any other call. */
   idempotencyKey: string;
   toolCallId: string;
   chatId?: string;
+  /** The `context` that your program gave to the run. */
   context: Context;
   /** Fires the chat's `toolProgress` event. No model sees the data, and it is not stored. */
   progress(data: unknown): void;
@@ -62,20 +64,28 @@ export type ContextOf<Needs> = (
 /** A type such as `Record<string, unknown>`. An object with known keys is not one, so a typo still fails to compile. */
 export type Unchecked<Given> = string extends keyof Given ? Given : never;
 
-/** `Input` is what a caller writes, before a schema's defaults and transforms make it `Args`. */
+/**
+ * A function that a model may call, as `tool()` makes it. `Input` is what a caller writes, before a schema's defaults
+ * and transforms make it `Args`.
+ */
 export interface Tool<Args = unknown, Result = unknown, Input = Args, Context = unknown> extends NeedsContext<Context> {
   readonly name: string;
   readonly description: string;
+  /** The schema of its arguments. */
   readonly parameters: Schema;
+  /** A schema that each result is checked against. */
   readonly returns?: Schema;
   /** Whether a chat asks a person before each run. */
   readonly needsApproval?: NeedsApproval<Args, Context>;
+  /** While this returns false, the tool is neither offered nor run. */
   readonly enabled?: Enabled<Context>;
   /** Set by `toolSearch`: the tool is neither offered nor run until a search has found it. */
   readonly deferred?: boolean;
   /** Whether it may run again when a crash leaves its outcome unknown. */
   readonly idempotent?: boolean;
+  /** The time limit for one call. There is none by default. */
   readonly timeoutMs?: number;
+  /** The function itself, with no checks. To call a tool yourself, use `invoke`. */
   execute(args: Args, run: ToolRun<Context>): ToolReturn<Result>;
   /** Answers a model's call. A failure is a message with `isError`. */
   invoke(call: ToolCall, run?: Partial<ToolRun>): Promise<ToolMessage>;
@@ -83,7 +93,9 @@ export interface Tool<Args = unknown, Result = unknown, Input = Args, Context = 
   invoke(args?: Input, run?: Partial<ToolRun>): Promise<Result>;
   /** The same for arguments that the compiler knows nothing of, such as a call's. They are checked when it runs. */
   invoke<Given extends object>(args: Unchecked<Given>, run?: Partial<ToolRun>): Promise<Result>;
+  /** Answers several of a model's calls, in their order. */
   map(calls: readonly ToolCall[] | undefined): Promise<ToolMessage[]>;
+  /** One line with its name, description and arguments. */
   toString(): string;
 }
 
@@ -96,6 +108,7 @@ export type ToolResult = ToolMessage & { isJson?: true };
 /** A fenced block. `language` is the first word after the fence in lower case, or empty. */
 export type CodeBlock = { language: string; code: string };
 
+/** The outcome of running a message's code. The exit code 0 means success. */
 export type CodeResult = {
   exitCode: number;
   output: string;
@@ -103,6 +116,7 @@ export type CodeResult = {
   artifact?: unknown;
 };
 
+/** What an executor knows about the run that it is part of. */
 export type CodeRun = ToolRun & {
   /**
    * Calls one of the executor's `tools` as a model's call would be: validated, hooked, approved and recorded. A failure
@@ -119,6 +133,7 @@ export type ScriptCallOptions = {
   onQuestion?(answered: Promise<unknown>): void;
 };
 
+/** Runs the code that a model writes. `conversable/executors` has two, and you can write your own. */
 export interface CodeExecutor {
   /** The labels of data that it takes, such as "json". Other blocks of data are passed over. */
   readonly dataLanguages?: readonly string[];
