@@ -39,6 +39,7 @@ export default defineConfig(({ mode }) => {
       fileParallelism: !["cluster", "live", "package"].includes(mode),
       // Loading the packages once for each worker, and not for each file, halves the time. So tests clean up after themselves.
       isolate: isSuite,
+      maxWorkers: isSuite ? undefined : "100%",
       reporters: isSuite ? ["default"] : ["minimal"],
       testTimeout: isSuite ? 600_000 : 60_000,
       hookTimeout: isSuite ? 600_000 : 60_000,

@@ -26,6 +26,22 @@ describe("an agent's memory", () => {
     expect((await thread.read()).messages).toHaveLength(6);
   });
 
+  it("is searched with the message as beforeModel leaves it", async () => {
+    const queries = [];
+    const memory = {
+      ...memoryOf([]),
+      recall: async ({ content }) => {
+        queries.push(content);
+        return [];
+      },
+    };
+    const bot = agent("bot", { model: script("Noted."), memory }).registerHook("beforeModel", (messages) =>
+      messages.map((message) => ({ ...message, content: message.content.replace(/\d+/, "#") })),
+    );
+    await bot.run("My card is 4111.", { context: "ada" });
+    expect(queries).toEqual(["My card is #."]);
+  });
+
   it("replays from the journal, after hooks, and fails without a scope", async () => {
     const facts = ["tea costs 1234"];
     const bot = agent("bot", { model: script("Green."), memory: memoryOf(facts) });

@@ -1,4 +1,5 @@
-import { GroupChat, GroupChatManager, memoryStore, resumeChat, Type, withArtifact } from "conversable";
+import { GroupChat, GroupChatManager, initiateChats, memoryStore, resumeChat, Type, withArtifact } from "conversable";
+import { scriptedModel } from "conversable/testing";
 import { describe, expect, it } from "vitest";
 import { beginRerun } from "#core";
 import { agent, call, calls, pair, plainTool, resultsOf, script, silent } from "./support.ts";
@@ -135,5 +136,46 @@ describe("a stored rerun", () => {
     const second = await rerun.send("Second.", { id: "2" });
     expect([first.artifacts, second.artifacts, first.unrecordedCalls, runs]).toEqual([[2], [1], [], [1, 1, 2]]);
     expect(JSON.stringify(await stored.store.read(chatId))).toMatch(/payment 3.*payment 2/);
+  });
+});
+
+describe("a rerun with inner chats", () => {
+  const stored = () => ({ store: memoryStore(), chatId: "c", silent });
+
+  it("gives an agent that is a tool the arguments that a person chose", async () => {
+    const options = stored();
+    const run = async (more) => {
+      const model = script("Done.");
+      const tools = [agent("clerk", { model }).asTool({ needsApproval: true })];
+      const humanInput = () => ({ approve: true, args: { message: "Pay 5." } });
+      await agent("boss", { model: script(call("clerk", { message: "Pay 500." }), "Fine."), tools, humanInput }).run(
+        "Go.",
+        more,
+      );
+      return model.requests[0].messages[0].content;
+    };
+    expect([await run(options), await run({ ...options, replay: "tools" })]).toEqual(["Pay 5.", "Pay 5."]);
+  });
+
+  it("gives each branch its own result of an equal call, whichever comes first", async () => {
+    let tickets = 0;
+    const tools = [plainTool("ticket", () => ++tickets)];
+    const run = async (slow, options) => {
+      const model = scriptedModel(async ({ messages }) => {
+        if (messages[0].content === slow) await new Promise((resolve) => setTimeout(resolve, 10));
+        return messages.length === 1 ? call("ticket") : messages.at(-1).content;
+      });
+      const chat = { sender: agent("lead"), recipient: agent("clerk", { model, tools }), maxTurns: 1, after: [] };
+      const results = await initiateChats(
+        ["a", "b"].map((message) => ({ ...chat, message })),
+        options,
+      );
+      return results.map(({ summary }) => summary);
+    };
+    const options = stored();
+    expect([await run("b", options), await run("a", { ...options, replay: "tools" })]).toEqual([
+      ["1", "2"],
+      ["1", "2"],
+    ]);
   });
 });

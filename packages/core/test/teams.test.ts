@@ -1,6 +1,7 @@
 import { initiateChats, memoryStore, resumeChat, Type, withArtifact } from "conversable";
 import { scriptedModel } from "conversable/testing";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { platform } from "#platform";
 import { agent, call, eventsOf, failureOf, never, pair, plainTool, resultsOf, script, silent } from "./support.ts";
 
 const tick = (ms = 1) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -325,4 +326,114 @@ describe("a run with a parent", () => {
     expect(() => helper.run("a", { parent: kept })).toThrow(/has ended/);
     expect(() => helper.run("a", { parent: kept, store: memoryStore() })).toThrow(/shares that chat's "store"/);
   });
+});
+
+describe("a typed answer from inner chats", () => {
+  const output = Type.Object({ total: Type.Integer() });
+  const teamOf = (recipient, options) =>
+    agent("team", options).registerNestedChats([{ recipient, maxTurns: 1 }], { trigger: () => true });
+
+  it("is asked of the last chat", async () => {
+    const model = script('{"total":3}');
+    expect((await teamOf(agent("adder", { model })).run("Add.", { output })).output).toEqual({ total: 3 });
+    expect(task(model.requests[0])).toContain('"total"');
+  });
+
+  it("is corrected by the agent's own model, and the chats do not run again", async () => {
+    const team = teamOf(agent("adder", { model: script("Three.") }), { model: script("3", '{"total":3}') });
+    expect((await team.run("Add.", { output })).output).toEqual({ total: 3 });
+  });
+
+  it("fails at once if there is no such model", async () => {
+    const team = teamOf(agent("adder", { model: script("Three.") }));
+    await expect(team.run("Add.", { output })).rejects.toThrow("Give team a model");
+  });
+});
+
+describe("a run inside a tool", () => {
+  const stored = () => ({ store: memoryStore(), chatId: "c", silent });
+  const delegating = (work, options) =>
+    userOf(
+      plainTool("delegate", (_, parent) => work(parent), { parameters, ...options }),
+      "boss",
+    );
+
+  it("is finished when another branch fails", async () => {
+    const inner = worker("inner");
+    const boss = delegating(async (parent) => (await tick(20).then(() => inner.run("a", { parent }))).summary);
+    let isDown = true;
+    const flaky = agent("flaky", {
+      model: scriptedModel(() => tick(5).then(() => (isDown ? Promise.reject(new Error("Down.")) : "Up."))),
+    });
+    const [chats, options] = [[job(boss, "x", []), job(flaky, "y", [])], stored()];
+    await expect(initiateChats(chats, options)).rejects.toThrow("Down.");
+    isDown = false;
+    await initiateChats(chats, options);
+    expect(boss.requests.at(-1).messages.at(-1).content).toBe("a done");
+  });
+
+  it("goes on when the budget is raised, if its tool may start again", async () => {
+    const inner = worker("inner");
+    const both = async (parent) => [
+      (await inner.run("a", { parent })).summary,
+      (await inner.run("b", { parent })).summary,
+    ];
+    const [boss, options] = [delegating(both, { idempotent: true }), stored()];
+    expect((await boss.run("x", { ...options, budget: { requests: 2 } })).stopReason).toBe("budget");
+    await boss.run("x", { ...options, budget: { requests: 9 } });
+    expect([boss.requests.at(-1).messages.at(-1).content, inner.requests.length]).toEqual(['["a done","b done"]', 2]);
+  });
+
+  it("fails by name, and does not ask for ever, if its message differs after an approval", async () => {
+    const clerk = userOf(plainTool("pay", () => "Paid.", { parameters, needsApproval: true }));
+    let attempts = 0;
+    const boss = delegating((parent) => clerk.run(`try ${attempts++}`, { parent }), { idempotent: true });
+    const options = stored();
+    const { pending } = await boss.run("x", options);
+    await expect(boss.run("x", { ...options, answers: approveAll(pending) })).rejects.toThrow("Keep what varies");
+  });
+
+  it("reports a call that its own signal cut off", async () => {
+    const stop = new AbortController();
+    const pay = plainTool("pay", () => never(stop.abort()), { parameters });
+    const boss = delegating((parent) => userOf(pay).run("rent", { parent, signal: stop.signal }));
+    const { unknownOutcomes, summary } = await boss.run("x");
+    expect([summary, unknownOutcomes]).toMatchObject(["x paid", [{ agent: "clerk", toolCall: { name: "pay" } }]]);
+  });
+});
+
+it("no further branch starts once a person has left", async () => {
+  const pay = plainTool("pay", () => "Paid.", { parameters, needsApproval: true });
+  const clerk = agent("clerk", { model: script(call("pay", { what: "x" })), tools: [pay] });
+  const ask = vi.spyOn(platform.terminal, "ask").mockResolvedValue("left");
+  onTestFinished(() => ask.mockRestore());
+  const idle = worker();
+  const results = await initiateChats([job(clerk, "a", []), job(idle, "b", [])], { silent, maxChatsAtOnce: 1 });
+  expect([results.map(({ stopReason }) => stopReason), idle.requests]).toEqual([["humanExit"], []]);
+});
+
+it.each([
+  [
+    "a message function",
+    (owner, inner) => owner.registerNestedChats([{ ...inner, message: () => "Card 4111." }], { trigger: () => true }),
+  ],
+  [
+    "a computed list",
+    (owner, inner) => owner.registerNestedChats(() => [{ ...inner, message: "Card 4111." }], { trigger: () => true }),
+  ],
+  ["a tool", null],
+])("an opening made by %s passes the hooks of the agent around it", async (_, register) => {
+  const recipient = worker();
+  const ask = plainTool("ask", async (_, parent) => (await recipient.run("Card 4111.", { parent })).summary, {
+    parameters,
+  });
+  const owner = register ? register(agent("owner"), { sender: agent("other"), recipient, maxTurns: 1 }) : userOf(ask);
+  owner.registerHook("beforeSend", (message) => ({
+    ...message,
+    content: message.content?.replace("4111", "****") ?? null,
+  }));
+  const store = memoryStore();
+  await owner.run("Go.", { store, chatId: "c" });
+  expect(recipient.requests.map(task)).toEqual(["Card ****."]);
+  expect(JSON.stringify(await store.read("c"))).not.toContain("Card 4111");
 });

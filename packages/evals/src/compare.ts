@@ -26,7 +26,8 @@ function agree(a: unknown, b: unknown): boolean {
 export function compare(chatId: string, original: Turn, rerun: Turn, mayChange: readonly string[]): TurnReport {
   const [before, after] = [original.outcome, rerun.outcome];
   const different = unpaired([original.calls, rerun.calls], (a, b) => a.key === b.key && wouldRun(a) === wouldRun(b));
-  const [dropped, added] = unpaired(different, gotSameRecord);
+  const hasOwnRecord = ({ key }: Call) => original.calls.some((call) => call.key === key);
+  const [dropped, added] = unpaired(different, (a, b) => !hasOwnRecord(b) && gotSameRecord(a, b));
   const said = ({ answer, messages, stopReason }: TurnOutcome) => canonicalJson([answer, messages, stopReason]);
   return {
     chatId,

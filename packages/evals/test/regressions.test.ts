@@ -66,6 +66,13 @@ describe("the default rule", () => {
       expect(failures).toEqual(['c: It no longer runs refund {"order":1}.']);
   });
 
+  it("does not take one recorded call for another with more arguments and the same result", async () => {
+    const { store, stored, bot } = shop();
+    await bot(refunds(1), call("refund", { order: 1, note: "Twice." }), "Done.").run("Refund.", stored);
+    const { chats } = await evaluate(bot(refunds(1), refunds(1), "Done."), { store });
+    expect(chats[0].status).toBe("regressed");
+  });
+
   it("takes a person's edit and refusal as they were", async () => {
     const { store, stored, refund, paid } = shop({ needsApproval: true });
     const answers = [{ approve: true, args: { order: 9 } }, { approve: false }];

@@ -95,3 +95,29 @@ test("a provider that refuses everything fails a crowd soon", async () => {
 test("with maxRetries: 0 a refusal is final", async () => {
   expect(await crowd(20, ({ now }) => now < 10, { maxRetries: 0 })).toMatchObject({ failed: 10, refused: 10 });
 });
+
+test.each([
+  ["a steady stream", 50, 1],
+  ["a few", 5000, 1],
+  ["a steady stream, with three like it", 50, 3],
+])("a request that is always refused fails among %s, and holds none of them up", async (_, gapMs, count) => {
+  async function fetch(_url, { body }) {
+    if (String(body).includes("too large")) return Response.json({ error: { message: "Slow down." } }, { status: 429 });
+    await sleep(200);
+    return Response.json(ANSWER);
+  }
+  const model = openaiChat({ ...LOCAL, fetch, maxRetries: 3 });
+  const waits = [];
+  const failures = [];
+  for (let at = 0; at * gapMs < 100_000; at++) {
+    const began = performance.now();
+    ask(model).then(() => waits.push(performance.now() - began));
+    if (at >= 1 && at <= count)
+      ask(model, { messages: [{ role: "user", content: "too large" }] }).catch(({ code }) => failures.push(code));
+    await vi.advanceTimersByTimeAsync(gapMs);
+    if (failures.length === count) break;
+  }
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(failures).toEqual(Array(count).fill("rateLimit"));
+  expect(Math.max(...waits)).toBeLessThan(5000);
+});

@@ -2,7 +2,7 @@
 import type { ToolCall } from "../types/messages.ts";
 import type { Approval } from "../types/question.ts";
 import type { JournalEntry } from "../types/store.ts";
-import { type Finished, positionAfter, readRecording, type StepKind } from "./format.ts";
+import { type Finished, positionAfter, readRecording, type StepKind, scopesOf } from "./format.ts";
 import { readChat } from "./read.ts";
 import { readTurns } from "./turns.ts";
 
@@ -10,11 +10,19 @@ import { readTurns } from "./turns.ts";
 export type RecordedCall = Pick<ToolCall, "name" | "args"> & {
   id: string;
   agent: string;
+  chat: string;
+  /** Set when a tool or a script made it, whose own result a rerun takes whole. */
+  isInner: boolean;
   approval?: Approval;
   step?: Finished;
 };
 
 const parentOf = (id: string): string => id.slice(0, id.lastIndexOf("."));
+
+/** How many levels of `chat`'s position are left where `other` parts from it. */
+function levelsApart(other: string, chat: string): number {
+  return [...scopesOf(chat), chat].filter((scope) => !`${other}.`.startsWith(`${scope}.`)).length;
+}
 
 export class Original {
   readonly firstState: unknown;
@@ -39,11 +47,16 @@ export class Original {
     return this.#calls.filter((call) => call.name === name);
   }
 
-  /** Equal calls give their results in order, the agent's own first. A call that is made once more gets the last again. */
-  take(matches: readonly RecordedCall[], agent: string): RecordedCall | undefined {
+  /**
+   * Equal calls give their results in order, the agent's own first, and of those its own branch's. A call that is made
+   * once more gets the last again.
+   */
+  take(matches: readonly RecordedCall[], agent: string, chat: string): RecordedCall | undefined {
     const own = matches.filter(({ id }) => this.#steps.some((step) => step.id === id));
     const unused = own.filter((call) => !this.#taken.has(call));
-    const call = unused.find((each) => each.agent === agent) ?? unused[0] ?? own.at(-1) ?? matches[0];
+    const distance = (call: RecordedCall) =>
+      call.isInner ? Infinity : call.agent === agent ? levelsApart(call.chat, chat) : Number.MAX_SAFE_INTEGER;
+    const call = unused.sort((a, b) => distance(a) - distance(b) || 0)[0] ?? own.at(-1) ?? matches[0];
     if (call) this.#taken.add(call);
     return call;
   }
@@ -71,13 +84,14 @@ function callsIn(steps: readonly Finished[]): RecordedCall[] {
   const byId = new Map(steps.map((step) => [step.id, step]));
   const calls = new Map<string, RecordedCall>();
   for (const step of steps) {
-    const { id, kind, agent, input } = step;
+    const { id, kind, agent, chat, input } = step;
+    const isInner = scopesOf(id).some((scope) => byId.has(scope));
     const asked = kind === "question" ? (input?.toolCall as ToolCall | undefined) : undefined;
     const approval = asked && (byId.get(positionAfter(id))?.outcome as Approval | undefined);
-    if (approval) calls.set(parentOf(id), { id, agent, name: asked.name, args: asked.args, approval });
+    if (approval) calls.set(parentOf(id), { id, agent, chat, isInner, name: asked.name, args: asked.args, approval });
     if (kind !== "tool" && kind !== "code") continue;
     const { name = "run_code", arguments: args = input } = input ?? {};
-    calls.set(parentOf(id), { id, agent, name, args, ...calls.get(parentOf(id)), step } as RecordedCall);
+    calls.set(parentOf(id), { id, agent, chat, isInner, name, args, ...calls.get(parentOf(id)), step } as RecordedCall);
   }
   return [...calls.values()].filter(({ step, approval }) => step || !approval?.approve);
 }

@@ -69,6 +69,10 @@ export class Steps {
     this.#runsOnce = tool;
   }
 
+  get canPause(): boolean {
+    return this.#runsOnce === undefined;
+  }
+
   checkCanPause(need: string): void {
     if (this.#runsOnce === undefined) return;
     const fix = `Use asTool() in its place, or mark ${this.#runsOnce} "idempotent" if it may run again from its start.`;
@@ -89,7 +93,7 @@ export class Steps {
     if (!journal.recording.steps.has(id))
       for (let at: Steps | undefined = this; at && !at.hasLiveStep; at = at.#parent) at.hasLiveStep = true;
     const effect = step.effect && this.#isApproved ? { ...step.effect, isNeverReplayed: true } : step.effect;
-    return journal.step(id, this.#chat, { ...step, effect, canPause: this.#runsOnce === undefined }, () => work(id));
+    return journal.step(id, this.#chat, { ...step, effect, canPause: this.canPause }, () => work(id));
   }
 
   /** Leaves the step at `id` for the workers of a queue. */

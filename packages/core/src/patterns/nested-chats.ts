@@ -1,3 +1,4 @@
+import { outputInstruction } from "../prompt/answer.ts";
 import type { Reply, Turn } from "../runtime/conversation.ts";
 import { filtersAround } from "../runtime/hooks.ts";
 import { chatRecordOf, withHookedOpening } from "../runtime/opening.ts";
@@ -15,7 +16,11 @@ export async function nestedReply(turn: Turn, senders: readonly AgentDefinition[
     const { context, state } = chat.state;
     const outer = { sender, message: chat.last, messages: [...chat.messages], context, state };
     const opened = (list: readonly NestedConfig[]) =>
-      list.map((inner) => ({ ...inner, message: openingOf(inner, outer, speaker) }));
+      list.map((inner) => ({
+        ...inner,
+        message: openingOf(inner, outer, speaker),
+        isComputed: typeof inner.message === "function" || (typeof chats === "function" && inner.message !== undefined),
+      }));
     const configs = typeof chats === "function" ? await recorded(turn, opened(await chats(outer))) : opened(chats);
     if (configs.length === 0) continue;
     const drafts = configs.map(({ message }) => draftOf(message));
@@ -23,12 +28,20 @@ export async function nestedReply(turn: Turn, senders: readonly AgentDefinition[
 
     const filters = filtersAround(turn);
     const scope = { ...chat.inner(steps.child(), filters.inner), code: chat.run.origins.get(chat.last)?.code };
-    const last = (await runSequence(scope, configs))[configs.length - 1];
+    const last = (await runSequence(scope, withOutputAsked(turn, configs)))[configs.length - 1];
     if (!last?.answer && !steps.hasNext) return last?.result.stopReason ?? "blocked";
     const { text = "", code } = last?.answer ?? {};
     return { source: "nestedChat", draft: { content: text }, code, filters: filters.reply };
   }
   return undefined;
+}
+
+/** The last chat gives the answer, so it is told the shape that the answer must have. */
+function withOutputAsked({ chat }: Turn, configs: ChatConfig[]): ChatConfig[] {
+  const { output } = chat.policy;
+  if (!output || chat.run.isFormat1) return configs;
+  const last = configs.at(-1) as ChatConfig;
+  return configs.with(-1, { ...last, carryover: [...(last.carryover ?? []), outputInstruction(output)] });
 }
 
 function openingOf({ message }: NestedConfig, outer: OuterChat, owner: AgentDefinition): Input {
@@ -45,7 +58,9 @@ async function recorded(turn: Turn, computed: ChatConfig[]): Promise<ChatConfig[
   const records: ChatRecord[] = [];
   if (chat.run.options.store)
     for (const config of computed)
-      records.push(chatRecordOf(await withHookedOpening(config, chat.run.options, chat.state)));
+      records.push(
+        chatRecordOf(await withHookedOpening(config, chat.run.options, chat.state, filtersAround(turn).inner)),
+      );
   const { chats } = await steps.step({ kind: "chats", agent: speaker.name }, () => ({ chats: records }));
   if (chats === records) return computed;
 

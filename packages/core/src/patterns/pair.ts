@@ -78,16 +78,20 @@ export class QuestionPolicy extends PairPolicy {
     const problems = this.output && (await readOutput(this.output, chat.last.content ?? "")).problems;
     if (!problems && !steps.hasNext) return "terminated";
     this.#faults = problems?.join("; ") ?? "";
-    if (this.#retriesLeft-- > 0 || steps.hasNext) return asker;
+    const cannotCorrect = !agent.model && chat.run.origins.get(chat.last)?.source === "nestedChat";
+    if ((this.#retriesLeft-- > 0 && !cannotCorrect) || steps.hasNext) return asker;
     if (this.#mayMisfit) return "maxTurns";
-    throw new Error(
-      `${agent.name}'s answer still does not fit the output schema: ${this.#faults}. Raise "outputRetries", or simplify the schema.`,
-    );
+    const fix = cannotCorrect
+      ? `Give ${agent.name} a model, which then corrects the answer of its inner chats.`
+      : 'Raise "outputRetries", or simplify the schema.';
+    throw new Error(`${agent.name}'s answer still does not fit the output schema: ${this.#faults}. ${fix}`);
   }
 
   override async reply(turn: Turn): Promise<Reply> {
+    // In format 1 a correction ran the inner chats again.
+    const isCorrection = this.#faults !== "" && !turn.chat.run.isFormat1;
     if (turn.speaker !== this.members[0])
-      return chooseReply(turn, { senders: this.sendersOf(turn), isTask: true, isAlone: true });
+      return chooseReply(turn, { senders: this.sendersOf(turn), isTask: true, isAlone: true, isCorrection });
     const content = `That answer does not fit the schema: ${this.#faults}. Reply with the corrected JSON alone.`;
     return { source: "default", draft: { content } };
   }

@@ -1,4 +1,3 @@
-import { endsWithStopWord } from "../prompt/stop-word.ts";
 import { askForMessage } from "../runtime/ask.ts";
 import { toolReply } from "../runtime/call-batch.ts";
 import { codeReply } from "../runtime/code.ts";
@@ -21,6 +20,8 @@ type Situation = {
   isTask?: boolean;
   /** Set when nobody else is there to run its code. */
   isAlone?: boolean;
+  /** Set when it only has to put its last answer into shape, for which no inner chat is run again. */
+  isCorrection?: boolean;
 };
 
 /** The ways in which an agent can reply, in order. The first that answers wins. */
@@ -33,7 +34,7 @@ export async function chooseReply(turn: Turn, situation: Situation): Promise<Rep
   const writesOwnCode = situation.isAlone && speaker.model && speaker.codeExecutor;
   const worksInPrivate = speaker.privateTools || writesOwnCode || turn.chat.stateOf(speaker).memory;
   return (
-    (await nestedReply(turn, situation.senders)) ??
+    (situation.isCorrection ? undefined : await nestedReply(turn, situation.senders)) ??
     (await toolReply(turn)) ??
     (writesOwnCode ? undefined : await codeReply(turn)) ??
     (await (worksInPrivate ? monologue(turn) : modelReply(turn))) ??
@@ -103,7 +104,7 @@ async function stopOrAskPerson(
   if (!steps.hasNext && missesStopWord(turn)) {
     const fix = `Give ${speaker.name} isTerminationMsg: mentions("TERMINATE"), or make it a UserProxyAgent.`;
     warn(
-      `${chat.last.from} keeps ending with TERMINATE, but by default only that word alone ends a chat. ${fix}`,
+      `${chat.last.from} keeps saying TERMINATE, but by default only that word alone ends a chat. ${fix}`,
       chat.run.logger,
     );
     return { reply: "stalled", wasAsked };
@@ -119,7 +120,7 @@ function missesStopWord({ chat, speaker }: Turn): boolean {
   if (isLimited || speaker.humanInputMode !== "NEVER" || run.isFormat1 || chat.length < 2 * STOP_WORD_TRIES - 1)
     return false;
   const heard = messages.slice(-2 * STOP_WORD_TRIES).filter(({ from }) => from !== speaker.name);
-  return heard.length > 0 && heard.every(({ content, toolCalls }) => !toolCalls && endsWithStopWord(content));
+  return heard.length > 0 && heard.every(({ content, toolCalls }) => !toolCalls && content?.includes("TERMINATE"));
 }
 
 /** A person's text restarts every count of automatic replies in the chat. */

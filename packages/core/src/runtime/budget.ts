@@ -10,6 +10,8 @@ export const DEFAULT_MAX_REQUESTS = 1000;
 export class BudgetKeeper {
   /** The requests that no limit of the author's has covered since a person last typed. */
   unlimitedRequests = 0;
+  /** Whether it has refused a request. */
+  isSpent = false;
   readonly isGiven: boolean;
   readonly #budget: Budget;
   readonly #outer: BudgetKeeper | undefined;
@@ -38,6 +40,12 @@ export class BudgetKeeper {
 
   /** Whether another request may be made. One that is `unlimited` has been counted already. */
   admits(model: Model, { isUnlimited }: { isUnlimited: boolean }): boolean {
+    const hasRoom = this.#hasRoom(model, isUnlimited);
+    this.isSpent ||= !hasRoom;
+    return hasRoom;
+  }
+
+  #hasRoom(model: Model, isUnlimited: boolean): boolean {
     if (this.#outer?.admits(model, { isUnlimited: false }) === false) return false;
     if (!this.isGiven) return !isUnlimited || this.unlimitedRequests <= DEFAULT_MAX_REQUESTS;
     this.checkPriced(model);

@@ -21,6 +21,7 @@ export class ChildRuns {
   readonly #inProgress = new Set<Promise<unknown>>();
   /** What an earlier attempt at the call began. A run with the same opening goes on from there. */
   readonly #unrepeated: Begun[] = [];
+  #hasNewRun = false;
   #isOver = false;
 
   /** The turn's position is the tool's step. */
@@ -46,7 +47,7 @@ export class ChildRuns {
       while (this.#inProgress.size > 0) await Promise.allSettled(this.#inProgress);
       this.#isOver = true;
       // biome-ignore lint/correctness/noUnsafeFinally: the pause takes the place of whatever the tool gave or threw
-      if (this.pause) throw this.pause;
+      if (this.pause) throw this.#abandonedQuestion() ?? this.pause;
     }
   }
 
@@ -66,6 +67,7 @@ export class ChildRuns {
     const records = configs.map(chatRecordOf);
     const hash = hashOf(records.map((record) => ({ ...record, history: record.history?.length })));
     const at = this.#unrepeated.findIndex((begun) => begun.hash === hash);
+    this.#hasNewRun ||= at < 0;
     const steps = (at < 0 ? turn.steps.child() : (this.#unrepeated.splice(at, 1)[0] as Begun).steps).withSignal(
       run.signal,
     );
@@ -81,6 +83,14 @@ export class ChildRuns {
       for (const step of steps.recorded()) countRecorded(this.chat, step);
       steps.skip();
     }
+  }
+
+  /** A tool that opens another run each time would ask again after every answer. */
+  #abandonedQuestion(): Error | undefined {
+    const hasAsked = ({ steps }: Begun) => steps.recorded().some(({ kind }) => kind === "question");
+    if (this.pause?.stopReason !== "paused" || !this.#hasNewRun || !this.#unrepeated.some(hasAsked)) return undefined;
+    const change = `${this.#call.name} started again, but opened another run than the one that asked for approval`;
+    return this.#turn.steps.driftError(change, "Keep what varies, such as the time, out of that run's message.");
   }
 
   /** A run that was stopped before its first step has left a gap. */

@@ -102,7 +102,7 @@ async function runCode(turn: Turn, blocks: CodeBlock[]): Promise<Outgoing> {
 async function codeFromOriginal(turn: Turn, original: Original, toolCall: ToolCall): Promise<Outgoing> {
   const input = { code: hashOf(toolCall.args.blocks) };
   const matches = original.callsTo(RUN_CODE).filter(({ args }) => (args.code ?? hashOf(args.blocks)) === input.code);
-  const { approval, step: recorded } = original.take(matches, turn.speaker.name) ?? {};
+  const { approval, step: recorded } = original.take(matches, turn.speaker.name, turn.chat.steps.id) ?? {};
   if (approval?.approve === false)
     return { source: "code", draft: { content: `Error: ${denialOf(toolCall, approval)}` } };
   const hook = recorded?.hooked ? undefined : hookOf(turn, toolCall);

@@ -5,7 +5,6 @@ import type { StopReason } from "../types/result.ts";
 import { batchAfter } from "./call-batch.ts";
 import type { Conversation, Outgoing, Turn } from "./conversation.ts";
 import { filterMessage, filtersOf } from "./hooks.ts";
-import type { Filter } from "./run.ts";
 
 const TURNS_BETWEEN_YIELDS = 256;
 
@@ -37,7 +36,7 @@ export async function send(turn: Turn, outgoing: Outgoing): Promise<boolean> {
   const event = { id: writtenAt ?? steps.nextId, depth, ...(steps.nextFinished && { replayed: true as const }) };
   const step = { kind: "message", agent: address.from, input: () => ({ depth }), writtenAt } as const;
   const message = await steps.step(step, async (): Promise<Message | undefined> => {
-    const filters = remainingFilters(turn, outgoing);
+    const filters = outgoing.filters ?? filtersOf(turn);
     const checked = draft === "block" || filters.length === 0 ? draft : await filterMessage(filters, draft);
     return checked === "block" ? undefined : { ...address, ...checked };
   });
@@ -49,11 +48,6 @@ export async function send(turn: Turn, outgoing: Outgoing): Promise<boolean> {
   if (message.content !== "") markActive(chat, speaker);
   chat.run.emit("message", { message, ...event });
   return true;
-}
-
-function remainingFilters(turn: Turn, { filters = filtersOf(turn), source }: Outgoing): readonly Filter[] {
-  // An opening is a task for the inner chat, and nothing that the agents around it will send.
-  return source === "opening" ? filters.filter((filter) => !turn.chat.filters.includes(filter)) : filters;
 }
 
 /** In a group, anybody's words give every idle member something new to answer. */

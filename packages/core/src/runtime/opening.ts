@@ -6,10 +6,19 @@ import type { RunOptions } from "../types/options.ts";
 import type { ChatState } from "../types/result.ts";
 import { canonicalJson } from "../util/values.ts";
 import { filterMessage, sendFilters } from "./hooks.ts";
+import type { Filter } from "./run.ts";
 
 export const WITHHELD = "(A hook blocked this text.)";
 
-export function chatRecordOf({ sender, recipient, summary, question, maxTurns, ...rest }: ChatConfig): ChatRecord {
+export function chatRecordOf({
+  sender,
+  recipient,
+  summary,
+  question,
+  maxTurns,
+  isComputed: _,
+  ...rest
+}: ChatConfig): ChatRecord {
   return {
     sender: sender.name,
     recipient: recipient.name,
@@ -21,15 +30,25 @@ export function chatRecordOf({ sender, recipient, summary, question, maxTurns, .
   };
 }
 
+/**
+ * Which hooks of the agents `around` a chat check its opening. A text that is passed on or fixed is the chat's task,
+ * and nothing that they will send. One that code has computed may hold what they are there to remove.
+ */
+export function openingFilters({ isComputed }: ChatConfig, around: readonly Filter[]): Filter[] {
+  return isComputed ? around.filter(({ isForResults }) => !isForResults) : [];
+}
+
 /** The config with its opening texts as `beforeSend` hooks leave them. */
 export async function withHookedOpening(
   config: ChatConfig,
   options: RunOptions,
   state: ChatState,
+  around: readonly Filter[] = [],
 ): Promise<ChatConfig> {
   const { sender, recipient, message, carryover } = config;
   const owners = recipient.group ? [sender, recipient] : [sender];
   const filters = sendFilters(owners, options, { from: sender.name, to: recipient.name }, state);
+  filters.push(...openingFilters(config, around));
   const check = async (input: Input): Promise<Input> => {
     const checked = await filterMessage(filters, draftOf(input));
     if (checked === "block") return WITHHELD;

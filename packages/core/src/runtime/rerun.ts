@@ -24,7 +24,7 @@ export async function recordedCall(
     const valid = await checkCall(tool, { ...call, args: recorded.args }, chat.handles.artifacts).catch(() => {});
     if (valid && formsOf(valid).some((form, at) => form === wanted[at])) matches.push(recorded);
   }
-  return original.take(matches, speaker.name);
+  return original.take(matches, speaker.name, chat.steps.id);
 }
 
 /** Takes a step whose outcome, and change to the state, come from the original. A call with no record is reported. */

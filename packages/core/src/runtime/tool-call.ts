@@ -200,7 +200,11 @@ async function approve(request: CallRequest, valid: ValidCall): Promise<ReadyCal
 async function approveAsBefore(request: CallRequest, valid: ValidCall, original: Original): Promise<ReadyCall> {
   const { approval, step } = (await recordedCall(request.turn, original, valid)) ?? {};
   if (approval?.approve === false) throw new Refusal(denialOf(valid.call, approval));
-  return { ...readyCall(request, valid), original: step, editedArgs: approval?.args };
+  const editedArgs = approval?.args;
+  // An agent that is called as a tool does run, and so on what the person chose.
+  const isEditRun = editedArgs && targetOf(valid.tool).chat;
+  const { checked } = isEditRun ? await findAndValidate(request, { ...valid.call, args: editedArgs }) : valid;
+  return { ...readyCall(request, valid), checked, original: step, editedArgs };
 }
 
 /** A function's verdict is a step, so that a resume cannot skip a question. */

@@ -19,6 +19,7 @@ import { observed } from "./observe.ts";
 import { NO_RECORD, stepFromOriginal } from "./rerun.ts";
 import { Interrupt, withoutSecrets } from "./run.ts";
 import { StateUpdates } from "./state.ts";
+import { trackOutcome } from "./unknown-outcomes.ts";
 
 /** A call that may run. The turn's speaker is its executor, and the turn's position is the call's own. */
 export type ReadyCall = {
@@ -53,17 +54,30 @@ export async function runLocally(ready: ReadyCall, step: Step<CallOutcome>): Pro
   const effect = { ...effectOf(tool, call, attempt), isSuspended: () => children.pause !== undefined };
   const outcome = await turn.steps.step({ ...step, effect, state: stateStepOf(turn, updates) }, async (id) => {
     if (signal.aborted) return errorResult(call, `${call.name} was not run, because its script had ended.`);
-    const result = await observedCall(
-      turn,
-      id,
-      call,
-      script ? () => abortable(signal, execute).catch(stopped) : execute,
-    );
+    const work = script ? () => abortable(signal, execute).catch(stopped) : execute;
+    const mayBeCutOff = turn.chat.run.options.parent && !tool.idempotent;
+    const result = await observedCall(turn, id, call, mayBeCutOff ? () => reportingCutOff(ready, id, work) : work);
     if (result.isError) updates.drop();
     return withoutKeys(turn, result);
   });
   children.takeFromJournal();
   return outcome;
+}
+
+/** A run with a `parent` may be stopped while the chat around it goes on, which must then know of the call in hand. */
+async function reportingCutOff<T>(
+  { turn, call, run, attempt }: ReadyCall,
+  id: string,
+  work: () => Promise<T>,
+): Promise<T> {
+  const report = () =>
+    trackOutcome(turn, { id, toolCall: call, attempt, isReplayed: false }, { outcomeUnknown: "timedOut" });
+  run.signal.addEventListener("abort", report);
+  try {
+    return await work();
+  } finally {
+    run.signal.removeEventListener("abort", report);
+  }
 }
 
 /**

@@ -116,6 +116,8 @@ export type ChatConfig = ChatOptions & {
   after?: readonly number[];
   /** In a group that goes by handoffs, the member who has the conversation. */
   firstSpeaker?: string;
+  /** Set when code made the opening message during the run. */
+  isComputed?: boolean;
   /** Set when the chat is one question and its answer. */
   question?: {
     output?: Schema;
@@ -126,7 +128,7 @@ export type ChatConfig = ChatOptions & {
 };
 
 /** A chat's config as plain JSON. */
-export type ChatRecord = Omit<ChatConfig, "sender" | "recipient" | "summary" | "question"> & {
+export type ChatRecord = Omit<ChatConfig, "sender" | "recipient" | "summary" | "question" | "isComputed"> & {
   sender: string;
   recipient: string;
   summary?: ChatOptions["summary"] | "function";

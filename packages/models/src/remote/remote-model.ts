@@ -107,7 +107,7 @@ export function remoteModel(provider: Provider, options: RemoteOptions & Provide
       };
       try {
         const reply = await runAttempt(listener, timeoutMs, (attempt) => send(request, attempt));
-        throttle.answered();
+        throttle.answered(slot);
         return chargeReply(finish(reply, request), spent);
       } catch (fault) {
         run.signal.throwIfAborted();

@@ -11,6 +11,10 @@ const CALM_ROUNDS = 8;
 const LONGEST_WINDOW_MS = 65_000;
 /** A request was taken if it is still in flight when one that was sent this much later is refused. */
 const HEAD_START_MS = 200;
+/** After this many refusals, a request that rests alone lets another by, to learn whether the fault is its own. */
+const REFUSALS_BEFORE_PROBE = 3;
+/** A request that later ones have passed this often is refused for what it is, such as its size. */
+const MAX_OVERTAKEN = 6;
 
 /** One request's place among those in flight. */
 export type Slot = {
@@ -19,6 +23,12 @@ export type Slot = {
   sentAt: number;
   /** The limit at that time. */
   sentUnder: number;
+  refusals: number;
+  refusedAt: number;
+  /** How often it was refused again after a request that was sent meanwhile had been answered. */
+  overtaken: number;
+  /** Set once its refusals seem to be about the request, and not about the load. */
+  isSingledOut?: boolean;
 };
 
 type Queue = Map<Slot, () => void>;
@@ -41,6 +51,10 @@ export class Throttle {
   #limitThen = 0;
   #answersSince = 0;
   #takenAt = -Infinity;
+  /** When the latest request that has been answered was sent. */
+  #newestAnswered = -Infinity;
+  /** When a request last had its first refusal. */
+  #newestRefused = -Infinity;
 
   constructor(max: number) {
     this.#max = max;
@@ -50,7 +64,14 @@ export class Throttle {
   async run<T>(signal: AbortSignal, work: (slot: Slot) => Promise<T>): Promise<T> {
     signal.throwIfAborted();
     if (this.#running === 0 && this.#isCalm) this.#limit = Infinity;
-    const slot = { isInCrowd: this.#running > 0, sentAt: 0, sentUnder: 0 };
+    const slot = {
+      isInCrowd: this.#running > 0,
+      sentAt: 0,
+      sentUnder: 0,
+      refusals: 0,
+      refusedAt: Infinity,
+      overtaken: 0,
+    };
     try {
       if (this.#hasQueue || !this.#admit(slot)) await this.#turn(slot, this.#waiting, signal);
       return await work(slot);
@@ -60,7 +81,8 @@ export class Throttle {
     }
   }
 
-  answered(): void {
+  answered({ sentAt }: Slot): void {
+    this.#newestAnswered = Math.max(this.#newestAnswered, sentAt);
     this.#takenAt = performance.now();
     const isClear = ++this.#answersSince > CALM_ROUNDS * this.#limitThen && this.#isCalm;
     if (this.#hasQueue && this.#resting.size === 0) this.#limit += isClear ? 1 : 0.02 + 0.5 / this.#limit;
@@ -68,10 +90,19 @@ export class Throttle {
 
   /** Lowers the limit. Gives whether the request only lost to others, and so need not count this against its retries. */
   refused(slot: Slot): boolean {
+    const isOvertaken = this.#newestAnswered >= slot.refusedAt;
+    const areOthersRefused = this.#newestRefused > slot.refusedAt;
+    slot.refusedAt = performance.now();
+    if (slot.refusals++ === 0) this.#newestRefused = slot.refusedAt;
+    if (isOvertaken) slot.overtaken++;
+    slot.isSingledOut ||= slot.overtaken > (areOthersRefused ? 2 : 0);
+    // One request that will never be served must not slow the others down, nor be tried for ever.
+    if (slot.isSingledOut) return slot.overtaken < MAX_OVERTAKEN && (isOvertaken || this.#isTakingSome);
+
     const [oldest = slot] = this.#inFlight;
     this.#refusedAt = performance.now();
     if (oldest.sentAt < slot.sentAt - HEAD_START_MS) this.#takenAt = this.#refusedAt;
-    const isTakingSome = this.#refusedAt - this.#takenAt < LONGEST_WINDOW_MS;
+    const isTakingSome = this.#isTakingSome;
     const isFirst = slot.sentUnder === Infinity;
     const floor = isFirst ? FIRST_FLOOR : slot.sentUnder / 2;
     // If the provider takes nothing, slowing down would only make a crowd wait longer to fail.
@@ -85,7 +116,8 @@ export class Throttle {
   /** Sits out a refusal, and then waits until the request fits under the new limit. */
   async rest(slot: Slot, wait: Promise<void>, signal: AbortSignal): Promise<void> {
     this.#inFlight.delete(slot);
-    this.#resting.add(slot);
+    if (!slot.isSingledOut) this.#resting.add(slot);
+    this.#startWaiting();
     await wait;
     this.#resting.delete(slot);
     signal.throwIfAborted();
@@ -106,8 +138,17 @@ export class Throttle {
     return performance.now() - this.#refusedAt > CALM_MS;
   }
 
+  get #isTakingSome(): boolean {
+    return performance.now() - this.#takenAt < LONGEST_WINDOW_MS;
+  }
+
+  get #mayProbe(): boolean {
+    const [resting] = this.#resting;
+    return this.#running === 1 && resting !== undefined && resting.refusals >= REFUSALS_BEFORE_PROBE;
+  }
+
   #admit(slot: Slot): boolean {
-    if (this.#running + 1 > Math.min(this.#limit, this.#max)) return false;
+    if (this.#running + 1 > Math.min(this.#mayProbe ? 2 : this.#limit, this.#max)) return false;
     if (this.#running >= FREE_BURST) {
       if (this.#batchLeft === 0) return false;
       if (this.#batchLeft-- === BATCH) setTimeout(() => this.#nextBatch());

@@ -12,7 +12,11 @@ import { isModel } from "./is-model.ts";
  */
 export function fallbackModel(models: readonly Model[]): Model {
   if (!Array.isArray(models) || models.length === 0 || !models.every(isModel)) {
-    throw new TypeError("fallbackModel takes a list of one or more models, such as fallbackModel([first, second]).");
+    const isRaw = Array.isArray(models) && models.some((model) => model?.doGenerate);
+    const fix = isRaw ? ' Wrap an AI SDK model in fromAiSdk(), from "conversable/ai-sdk".' : "";
+    throw new TypeError(
+      `fallbackModel takes a list of one or more models, such as fallbackModel([first, second]).${fix}`,
+    );
   }
   const chain: Model[] = [...models];
   const id = chain.map((model) => model.id).join(" or ");
