@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 const source = (path: string): string => fileURLToPath(new URL(`packages/${path}/index.ts`, import.meta.url));
 
 /** Suites that are slow, or need more than a clone. `--mode live` runs the files named `*.live.test.ts`, and so on. */
-const SUITES = ["browser", "cluster", "external", "live", "package", "process"];
+const SUITES = ["browser", "cluster", "external", "live", "package", "process", "stress"];
 
 // No test may pick up a developer's keys or endpoint. Workers and their children inherit this environment.
 for (const name of Object.keys(process.env)) {
@@ -18,6 +18,8 @@ for (const name of Object.keys(process.env)) {
 
 export default defineConfig(({ mode }) => {
   const isSuite = SUITES.includes(mode);
+  // Property tests run in the quick suite too, on fewer cases.
+  const suffix = mode === "stress" ? "{stress,property}" : mode;
   return {
     resolve: {
       alias: [
@@ -31,7 +33,7 @@ export default defineConfig(({ mode }) => {
       ],
     },
     test: {
-      include: [`{packages/*,examples,bench/bfcl,bench/calculator}/test/**/*${isSuite ? `.${mode}` : ""}.test.ts`],
+      include: [`{packages/*,examples,bench/bfcl,bench/calculator}/test/**/*${isSuite ? `.${suffix}` : ""}.test.ts`],
       exclude: ["**/node_modules/**", ...(isSuite ? [] : SUITES.map((suite) => `**/*.${suite}.test.ts`))],
       // The live suite downloads weights, so it alone may leave the machine.
       setupFiles: mode === "live" ? [] : ["scripts/loopback-only.mjs"],

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { install, project, repository } from "../../signatures/test/project.ts";
+import { repository, scratchFolder } from "../../signatures/test/project.ts";
+
+const { install, project } = scratchFolder();
 
 const { bin, tsc, withoutCompiler } = install();
 const read = (...path: string[]) => readFileSync(join(...path), "utf8");

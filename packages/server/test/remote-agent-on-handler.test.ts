@@ -1,6 +1,7 @@
 import { ConversableAgent, memoryStore, Type, tool } from "conversable";
 import { a2aHandler, answerQuestion, remoteAgent } from "conversable/server";
 import { scriptedModel } from "conversable/testing";
+import { pino } from "pino";
 import { serve } from "srvx";
 import { expect, onTestFinished, test } from "vitest";
 
@@ -21,6 +22,7 @@ async function billing(replies, handlerOptions = {}, options = {}) {
     store,
     authenticate: ({ headers }) => (headers.get("x-key") === "shop" ? { userId: "shop" } : undefined),
     onQuestion: (question) => waiting.push(question),
+    logger: pino({ level: "silent" }),
     ...handlerOptions,
   });
   const server = await serve({ fetch, hostname: "127.0.0.1", port: 0, silent: true, gracefulShutdown: false }).ready();

@@ -1,7 +1,9 @@
 import { join } from "node:path";
 import { toolsFromModule } from "conversable/signatures";
 import { expect, test } from "vitest";
-import { project } from "./project.ts";
+import { scratchFolder } from "./project.ts";
+
+const { project } = scratchFolder();
 
 const documented = (signature: string) => `/** Does it. */\nexport function f${signature} { throw 1; }`;
 

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { install, project } from "./project.ts";
+import { scratchFolder } from "./project.ts";
+
+const { install, project } = scratchFolder();
 
 const { withoutCompiler } = install();
 

@@ -7,11 +7,15 @@ import { afterAll } from "vitest";
 
 export const repository = fileURLToPath(new URL("../../..", import.meta.url));
 
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), "signatures é ")));
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+/** A test file's own folder of projects, which is removed after it. */
+export function scratchFolder() {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "signatures é ")));
+  afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+  return { project: (files: Record<string, string>) => project(scratch, files), install: () => install(scratch) };
+}
 
 /** A user's folder with these files in it. */
-export function project(files: Record<string, string>) {
+function project(scratch: string, files: Record<string, string>) {
   const folder = mkdtempSync(join(scratch, "project-"));
   const write = (more: Record<string, string>) => {
     for (const [name, text] of Object.entries(more)) {
@@ -25,7 +29,7 @@ export function project(files: Record<string, string>) {
 }
 
 /** Builds the package and installs it for every project of this test file. */
-export function install() {
+function install(scratch: string) {
   const packages = join(scratch, "node_modules");
   const home = join(packages, "conversable");
   const tsc = join(repository, "node_modules/typescript/bin/tsc");

@@ -1,11 +1,12 @@
 // A worker that drains may leave a chat before any step. No public call can pick the step, so this is the host itself.
 import { listSteps, memoryStore } from "conversable";
 import { scriptedModel } from "conversable/testing";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { setHostFinder } from "#core";
 import { everyKindOfStep } from "./every-step.ts";
 
 async function runInAttempts(stepsPerAttempt) {
+  onTestFinished(() => setHostFinder(undefined));
   const store = memoryStore();
   const model = scriptedModel(({ messages, tools }) =>
     tools.length > 0 && messages.at(-1).role !== "tool" ? { toolCalls: [{ name: "orders" }] } : "```js\n7\n```",

@@ -1,9 +1,11 @@
 // One thread through a seeded life. Each call comes from a new agent and store object, as from a new process.
+
 import { GroupChat, GroupChatManager, memoryStore, Type } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { agent, never, plainTool } from "../support.ts";
+import { runs } from "./runs.ts";
 
 const chatId = "thread";
 const WORK = { chat: [], note: ["note"], pay: ["pay"], both: ["note", "pay"], twice: ["note", "note"] };
@@ -148,7 +150,7 @@ test("sends, repeats, answers, aborts, failures and crashes lose no message and 
       if (pending.length > 0 || !world.asked.has(id)) expect(replied, "a retry gets a reply").toContain(id);
     }
   });
-  await fc.assert(property, { seed: Number(process.env.SEED ?? 18), numRuns: Number(process.env.RUNS ?? 60) });
+  await fc.assert(property, { seed: 18, numRuns: runs(60) });
   expect([...endings]).toEqual(
     expect.arrayContaining(["terminated", "paused", "Dead.", "Down.", "The chat was aborted."]),
   );

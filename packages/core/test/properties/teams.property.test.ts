@@ -2,6 +2,7 @@ import { initiateChats, memoryStore, Type, withArtifact } from "conversable";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { agent, plainTool } from "../support.ts";
+import { runs } from "./runs.ts";
 
 const branch = fc.record({
   after: fc.option(fc.array(fc.nat(), { maxLength: 2 }), { nil: undefined }),
@@ -107,7 +108,7 @@ test("a team gives the same results whatever its timing, pauses and crashes, and
       else expect([again, seen.requests]).toEqual([results, 0]);
     }
   });
-  await fc.assert(property, { seed: 1, numRuns: 40 });
-  expect(reached.crashes).toBeGreaterThan(30);
-  expect(reached.pendingTogether).toBeGreaterThan(30);
+  await fc.assert(property, { seed: 1, numRuns: runs(40) });
+  expect(reached.crashes).toBeGreaterThan(runs(30));
+  expect(reached.pendingTogether).toBeGreaterThan(runs(30));
 });

@@ -1,4 +1,5 @@
 // Random casts run every pattern against the strict server, behind which each model has a provider's further demands.
+
 import { createHash } from "node:crypto";
 import {
   ConversableAgent,
@@ -16,6 +17,7 @@ import { strictServer } from "conversable/testing";
 import fc from "fast-check";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
+import { runs } from "../../core/test/properties/runs.ts";
 
 const NAMES = ["Ann", "Bo B", "審判", "Dee"];
 const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 2 });
@@ -167,6 +169,6 @@ test("every pattern, with any models, windows and fallbacks, makes requests that
     requests.forEach(expectOwnWork);
     expectExtensions(world, requests);
   });
-  await fc.assert(property, { seed: 1, numRuns: 80, endOnFailure: true });
-  for (const count of Object.values(seen)) expect(count).toBeGreaterThan(10);
+  await fc.assert(property, { seed: 1, numRuns: runs(80), endOnFailure: true });
+  for (const count of Object.values(seen)) expect(count).toBeGreaterThanOrEqual(runs(11));
 });

@@ -1,6 +1,7 @@
 import { listSteps, memoryStore } from "conversable";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { runs } from "./runs.ts";
 import { newSeen, start, worlds } from "./world.ts";
 
 const chatId = "chat";
@@ -65,7 +66,7 @@ test("a chat stopped after any append resumes to the same result, but for tools 
       );
     }
   });
-  await fc.assert(property, { seed: 1, numRuns: 60 });
-  expect(reached.stops).toBeGreaterThan(800);
-  expect(reached.unknown).toBeGreaterThan(30);
+  await fc.assert(property, { seed: 1, numRuns: runs(60) });
+  expect(reached.stops).toBeGreaterThan(runs(800));
+  expect(reached.unknown).toBeGreaterThan(runs(30));
 });

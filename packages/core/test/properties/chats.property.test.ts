@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { agent, script } from "../support.ts";
+import { runs } from "./runs.ts";
 import { newSeen, start, worlds } from "./world.ts";
 
 function faultOf({ messages }) {
@@ -45,7 +46,7 @@ test("in any chat, every request is valid, the chat ends, and no monologue leaks
       }
     },
   );
-  await fc.assert(property, { seed: 1, numRuns: 400 });
+  await fc.assert(property, { seed: 1, numRuns: runs(400) });
   // The worlds must reach what the property is about.
   expect([...endings].sort()).toEqual([
     "aborted",
@@ -56,5 +57,5 @@ test("in any chat, every request is valid, the chat ends, and no monologue leaks
     "stalled",
     "terminated",
   ]);
-  expect(secretsSeen).toBeGreaterThan(50);
+  expect(secretsSeen).toBeGreaterThan(runs(50));
 });
