@@ -8,6 +8,7 @@ import { type Embedder, localEmbedder, toolSearch } from "../../dist/entry/src/s
 import { strictServer } from "../../dist/testing/src/index.js";
 import { type Definition, readCases } from "../bfcl/cases.ts";
 import { ConversableAgent, openaiChat, type Tool, tool } from "../lib/product.mjs";
+import { median } from "../lib/stats.mjs";
 
 type Queries = [text: string, right: string][];
 
@@ -50,19 +51,12 @@ async function requestsOf(tools: Tool[], question: string, name: string): Promis
     { toolCalls: [{ name }] },
     "Done.",
   ]);
-  const bodies: string[] = [];
-  const model = openaiChat({
-    model: "scripted",
-    baseURL: server.baseURL,
-    fetch(url, init) {
-      const body = JSON.parse(Buffer.from(init?.body as string).toString());
-      bodies.push(JSON.stringify([body.messages, body.tools]));
-      // The server refuses more than 128 tools, as OpenAI does.
-      return fetch(url, { ...init, body: JSON.stringify({ ...body, tools: body.tools.slice(0, 128) }) });
-    },
-  });
+  const model = openaiChat({ model: "scripted", baseURL: server.baseURL });
   await new ConversableAgent({ name: "Assistant", model, tools }).run(question).finally(() => server.close());
-  return bodies;
+  // A search whose finds were never offered would pass for a great saving.
+  const offered = ((server.requests.at(-1)?.tools ?? []) as unknown[]).length;
+  if (offered <= 5) throw new Error(`The last request had ${offered} tools, and not the five that were found.`);
+  return server.requests.map(({ messages, tools }) => JSON.stringify([messages, tools]));
 }
 
 const embedder = await localEmbedder();
@@ -79,15 +73,22 @@ const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "con
 const read = (file: string) => JSON.parse(readFileSync(join(cache, file), "utf8"));
 const tokenizer = new Tokenizer(read("tokenizer.json"), read("tokenizer_config.json"));
 const tools = sets.BFCL.tools.slice(0, 500);
-const [question, right] = sets.BFCL.queries.find(([, name]) => name === tools[0]?.name) as Queries[number];
-const tokens: { requests: number; tokens: number }[] = [];
-for (const offered of [tools, await toolSearch(tools)]) {
-  const bodies = await requestsOf(offered, question, right);
-  tokens.push({ requests: bodies.length, tokens: tokenizer.encode(bodies.join("")).ids.length });
+const names = new Set(tools.map(({ name }) => name));
+const questions = sets.BFCL.queries.filter(([, name], at) => at % 25 === 0 && names.has(name));
+async function tokensOf(offered: Tool[]): Promise<number[]> {
+  const tokens: number[] = [];
+  for (const [question, right] of questions)
+    tokens.push(tokenizer.encode((await requestsOf(offered, question, right)).join("")).ids.length);
+  return tokens;
 }
-const [all, searched] = tokens as [(typeof tokens)[0], (typeof tokens)[0]];
-const saving = all.tokens / searched.tokens;
-console.log(`Input of a chat with one call, among ${tools.length} tools, counted by the embedder's tokenizer:`);
-console.table({ "all offered": all, "tool search": searched });
-console.log(`Tool search sends ${saving.toFixed(0)} times fewer.`);
-process.exitCode = (rows[0]?.both ?? 0) >= 79 && saving >= 10 ? 0 : 1;
+const all = await tokensOf(tools);
+// With an embedder every search finds five tools, which is the dearer case.
+const searched = await tokensOf(await toolSearch(tools, { embedder }));
+const savings = all.map((tokens, at) => tokens / (searched[at] as number));
+console.log(`Input tokens of a chat with one call, among ${tools.length} tools, by the embedder's tokenizer:`);
+console.table({ "all offered": median(all), "tool search": median(searched) });
+const [typical, least] = [median(savings), Math.min(...savings)].map(Math.floor) as [number, number];
+console.log(
+  `Those are medians of ${questions.length} chats. Tool search sends ${typical} times fewer, and ${least} at least.`,
+);
+process.exitCode = (rows[0]?.both ?? 0) >= 79 && least >= 10 ? 0 : 1;
