@@ -51,6 +51,15 @@ export function indexContract(newPlace) {
     expect(await index.search("货币")).toEqual([]);
   });
 
+  test("finds a word that the end of a line cuts in two", async () => {
+    const index = await fresh();
+    await index.add(
+      documentsOf({ en: "Manip-\nulation is non-\ncommercial.", ko: "전액 환\n불됩니다.", zh: "请开发\n票。" }),
+    );
+    for (const [query, id] of Object.entries({ manipulation: "en", commercial: "en", 환불: "ko", 发票: "zh" }))
+      expect(await idsOf(index.search(query)), query).toEqual([id]);
+  });
+
   test("takes a query as text, and any string as an id, a scope or a text", async () => {
     const index = await fresh();
     await index.add(documentsOf({ a: "apples and pears", b: "apples" }));

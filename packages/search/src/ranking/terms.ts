@@ -10,6 +10,11 @@ const RUNS = new RegExp(`((?:(?=${LETTER})[${UNSPACED}])+)|(?:(?![${UNSPACED}])$
 const STARTS_UNSPACED = new RegExp(`^[${UNSPACED}]`, "u");
 const CAMEL_CASE = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u;
 const LONGEST_TERM = 64;
+/** The two halves of a word that a line's end cuts, as in a PDF: at a hyphen, or anywhere in unspaced text. */
+const CUT_WORDS = [
+  /[-\u00ad\u2010]\n(?<=(\p{L}{1,64}).\n)(\p{Ll}{1,64})/gu,
+  new RegExp(`\\n(?<=([${UNSPACED}])\\n)([${UNSPACED}])`, "gu"),
+];
 
 const STOP_WORDS = new Set(
   `a about am an and any are as at be been being but by can could d did do does for from had has have he her here him
@@ -54,7 +59,9 @@ function pairsOf(run: string): string[] {
 
 /** Every term of a text, repeats included. Unspaced text gives each character and each pair of neighbours. */
 export function documentTerms(text: string): string[] {
-  return [...runsOf(text)].flatMap(([run, unspaced]) =>
+  // The halves count too, since the hyphen may be the word's own.
+  const mended = CUT_WORDS.flatMap((cut) => Array.from(text.matchAll(cut), ([, start, end]) => `${start}${end}`));
+  return [...runsOf([text, ...mended].join(" "))].flatMap(([run, unspaced]) =>
     unspaced ? [...run, ...pairsOf(run)] : wordsOf(run).map(stem),
   );
 }
