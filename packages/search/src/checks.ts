@@ -31,6 +31,9 @@ export function checkDocuments(documents: readonly SearchDocument[]): void {
   }
 }
 
+/** What a template string makes of a missing value or an object, as in "acme:undefined". Null is also a surname. */
+const MISSING_VALUE = /(?:(?<![\p{L}\p{N}])undefined|(?<![^:/|])(?:null|NaN))(?![^:/|])|\[object \w+\]/u;
+
 /** Calls a user's `scope` function. With no scope, one user's data would be everyone's, so that is an error. */
 export function scopeOf<Context>(owner: string, find: (context: Context) => unknown, context: unknown): string {
   const fix = 'Give the run a "context" from which the "scope" function gets a string, such as a user\'s id.';
@@ -44,7 +47,6 @@ export function scopeOf<Context>(owner: string, find: (context: Context) => unkn
     scope.catch(() => {});
     throw new TypeError(`The "scope" function of ${owner} must not be async.`);
   }
-  // The last two are what a template string makes of a missing value.
-  if (typeof scope === "string" && !["", "undefined", "null"].includes(scope.trim())) return scope;
+  if (typeof scope === "string" && scope.trim() !== "" && !MISSING_VALUE.test(scope.trim())) return scope;
   throw new Error(`${owner} has no scope: its function gave ${preview(scope)}. ${fix}`);
 }

@@ -22,6 +22,8 @@ export interface SearchMemory extends Memory {
 const LONGEST_MEMORY = 1000;
 /** More are fetched than shown, since the scope may also hold passages. */
 const CANDIDATES = 100;
+/** As many as a search gives, for when passages have taken the places of the first. */
+const MOST_CANDIDATES = 1000;
 
 /** What `addFolder` put in the same scope is not the model's to recall or forget. */
 const isMemory = ({ metadata }: StoredDocument): boolean => metadata.source === undefined;
@@ -109,7 +111,9 @@ export function memory<Context = Record<string, string | undefined>>(
     tools: [remember, forget],
     check: (context) => void scopeIn(context),
     async recall({ content }, { context, signal }) {
-      const found = await index.search(content ?? "", { scope: scopeIn(context), limit: CANDIDATES, signal });
+      const search = (most: number) => index.search(content ?? "", { scope: scopeIn(context), limit: most, signal });
+      let found = await search(CANDIDATES);
+      if (found.length === CANDIDATES && found.filter(isMemory).length < limit) found = await search(MOST_CANDIDATES);
       const shown = found.filter(isMemory).slice(0, limit);
       return shown.map(({ id, text }) => `[${id}] ${text}`);
     },

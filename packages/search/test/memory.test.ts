@@ -40,11 +40,27 @@ test("the model corrects and forgets its user's memories, and cannot touch anoth
   expect(await textsOf("ada")).toEqual(["Hates tea."]);
 });
 
-test.each([undefined, "", " ", 7, "undefined"])("a scope of %o fails the run", async (userId) => {
+const TEMPLATED = ["undefined", "null", "acme:undefined", "user-undefined", "null/ada", "NaN", "id [object Object]"];
+
+test.each([undefined, "", " ", 7, ...TEMPLATED])("a scope of %o fails the run", async (userId) => {
   const { chat, memories } = await setUp();
   await expect(chat(userId, "Hi.")).rejects.toThrow(/memory has no scope.*"context"/);
   await expect(chat("ada", "Hi.", [], { context: undefined })).rejects.toThrow("memory has no scope");
   await expect(memories.erase(undefined)).rejects.toThrow("give a scope");
+});
+
+test.each(["ada.null", "undefined-behaviour", "https://acme.test/nullo"])("%s is a scope", async (userId) => {
+  const { chat, textsOf } = await setUp();
+  await chat(userId, "Hi.", [remember("Likes tea."), remember("long ".repeat(201))]);
+  expect(await textsOf(userId)).toEqual(["Likes tea."]);
+});
+
+test("a memory is recalled among hundreds of its scope's passages that match better", async () => {
+  const { chat, index } = await setUp();
+  const passage = { text: "Green tea.", scope: "ada", metadata: { source: "menu.md" } };
+  await index.add(Array.from({ length: 300 }, (_, at) => ({ id: `${at}`, ...passage })));
+  await chat("ada", "Hi.", [remember("Takes her tea without milk.")]);
+  expect((await chat("ada", "Green tea?")).last).toContain("without milk");
 });
 
 test("a program erases one user's memories, but not her documents, and a replay still holds", async () => {

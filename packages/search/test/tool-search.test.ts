@@ -54,6 +54,26 @@ test("it works through registerFunction, and each chat starts with nothing found
   expect(offered(model)).toEqual(["search_tools", ...Array(2).fill("search_tools,getForecast"), "search_tools"]);
 });
 
+test("a rerun really searches, and runs none of the tools that it finds", async () => {
+  const stored = { store: memoryStore(), chatId: "one", message: "Rain?", silent: true };
+  async function chat(said, replies, options = {}) {
+    const model = scriptedModel([...replies, "TERMINATE"]);
+    const [bot, user] = [new ConversableAgent({ name: "Bot", model }), new ConversableAgent({ name: "User" })];
+    const tools = [plain("getForecast", "Say if it will rain.", { execute: () => said }), plain("pay", "Send money.")];
+    for (const each of await toolSearch(tools)) registerFunction(each, { caller: bot, executor: user });
+    const { messages } = await user.initiateChat(bot, { ...stored, ...options });
+    return messages.flatMap(({ toolResults = [] }) => toolResults.map(({ content }) => content));
+  }
+  await chat("Dry.", [search("rain"), call("getForecast")]);
+  const replies = [search("forecast"), call("getForecast"), search("money"), call("pay")];
+  expect(await chat("Wet.", replies, { replay: "tools" })).toEqual([
+    "You can now call: getForecast.",
+    "Dry.",
+    "You can now call: pay.",
+    expect.stringContaining("pay was not run"),
+  ]);
+});
+
 test("names that clash are refused", async () => {
   await expect(toolSearch([TOOLS[0], TOOLS[0]])).rejects.toThrow('Two tools are named "report_0"');
   await expect(toolSearch([plain("search_tools", "Mine.")])).rejects.toThrow("Rename it");
