@@ -6,12 +6,13 @@ import { ConversableAgent, isRecord, messageOf } from "#core";
 
 const EXAMPLE = "export default new ConversableAgent({ name, model })";
 
-/** Runs a user's TypeScript or JavaScript file, and gives the agent that is its default export. */
-export async function loadAgent(file: string): Promise<ConversableAgent> {
-  return agentIn(file, await loadFile(file));
+/** Runs a user's TypeScript or JavaScript file, and gives the agent that is its default export, and its other exports. */
+export async function loadAgent(file: string): Promise<{ agent: ConversableAgent; named: Record<string, unknown> }> {
+  const exported = await loadFile(file);
+  return { agent: await agentIn(file, exported), named: Object(exported) };
 }
 
-/** The same for a default export that may be a list of agents. It gives the file's other exports too. */
+/** The same for a default export that may be a list of agents. */
 export async function loadAgents(
   file: string,
 ): Promise<{ agents: ConversableAgent[]; named: Record<string, unknown> }> {

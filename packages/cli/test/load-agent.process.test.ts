@@ -5,7 +5,7 @@ import { launch, nodeCommand, root, scratchFolder } from "../../core/test/proces
 
 const LOAD = `
   const { loadAgent } = await import("./dist/cli/src/load-agent.js");
-  for (const file of process.argv.slice(1)) console.log(await loadAgent(file).then(({ name }) => name, (error) => JSON.stringify(error.message)));`;
+  for (const file of process.argv.slice(1)) console.log(await loadAgent(file).then(({ agent }) => agent.name, (error) => JSON.stringify(error.message)));`;
 
 /** Writes a user's project, and gives a line for each of `names`: its agent's name, or the error. */
 async function load(files, names = Object.keys(files)) {

@@ -21,7 +21,7 @@ export type WaitingQuestion = { question: Question; chatId: string; threadId: st
 export type HandlerOptions = {
   /** Holds the threads. Handlers that are given the same object share their running turns. */
   store: Store;
-  /** Says who sent a request. Nothing gives 401. */
+  /** Says who sent a request. If it returns nothing, the request is refused with 401. */
   authenticate(request: Request): User | null | undefined | Promise<User | null | undefined>;
   /** Whether a user may answer a question in their own thread. By default nobody may, and the question waits for staff. */
   mayAnswer?(user: User, question: Question): boolean | Promise<boolean>;
@@ -46,7 +46,11 @@ export type HandlerOptions = {
   maxTurnsPerUser?: number;
   /** What one turn may spend. 50 model requests by default. */
   budget?: RunOptions["budget"];
+  /** The first value of each new thread's state, which is the JSON that tools share. `{}` by default. */
+  state?: unknown;
+  /** Checks on the messages, calls and results of every turn. */
   hooks?: RunOptions["hooks"];
+  /** A pino logger. It also gets the cause of a turn that fails. */
   logger?: RunOptions["logger"];
   /** Keeps this agent's threads apart from others in the store. The agent's name by default, so set it before a rename. */
   namespace?: string;
@@ -71,6 +75,7 @@ const RULES: Record<keyof HandlerOptions, rules.Rule> = {
   maxBodyBytes: rules.wholeNumber(1),
   maxTurnsPerUser: rules.wholeNumber(1),
   budget: rules.anything,
+  state: rules.anything,
   hooks: rules.anything,
   logger: rules.anything,
   namespace: rules.name,
@@ -88,6 +93,8 @@ export function settingsOf(
   checkOptions(owner, options, { ...RULES, ...own }, ["store", "authenticate"]);
   const { budget = DEFAULT_BUDGET, hooks, logger } = options;
   checkRunOptions(owner, { budget, hooks, logger });
+  // Opening a thread checks its state, and touches no store.
+  agent.thread({ state: options.state });
   const { maxBodyBytes = 4 * 1024 * 1024, maxTurnsPerUser = 8, namespace = agent.name } = options;
   return { ...options, agent, budget, maxBodyBytes, maxTurnsPerUser, namespace };
 }

@@ -43,7 +43,13 @@ export async function answerQuestion(
   return isNew;
 }
 
-/** The id that a user's served thread has in the store, for `agent.thread`, the inspector and the command line. */
+/**
+ * The id that a user's served thread has in the store, for `agent.thread`, the inspector and the command line.
+ *
+ * @example
+ * const chatId = await chatIdOf(agent, { store, userId: "ada", threadId: "order-42" });
+ * const { messages } = await agent.thread({ store, chatId }).read();
+ */
 export async function chatIdOf(
   agent: ConversableAgent,
   options: { store: Store; userId: string; threadId: string; namespace?: string },

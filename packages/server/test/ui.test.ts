@@ -518,3 +518,33 @@ describe("refusals", () => {
     expect(() => uiHandler(agent, { store, authenticate, budget: { turns: 1 } })).toThrow('no option "turns"');
   });
 });
+
+describe("state", () => {
+  const add = tool({
+    name: "add",
+    description: "Add tea.",
+    execute(_, run) {
+      run.setState((cart) => [...cart, "tea"]);
+      return run.state.join();
+    },
+  });
+  const model = scriptedModel(({ messages }) =>
+    messages.at(-1).role === "tool" ? messages.at(-1).content : { toolCalls: [{ name: "add" }] },
+  );
+  const agent = new ConversableAgent({ name: "Shop", model, tools: [add] });
+
+  test("each thread starts from the handler's, and then keeps its own", async () => {
+    const { request, history } = await serve({ agent, state: ["bag"] });
+    for (const id of ["m1", "m2"]) await (await post(request, uiMessage(id, "Tea."))).text();
+    await (await request("/api/chat", { user: "bob", body: { id: "t", message: uiMessage("m1", "Tea.") } })).text();
+    expect(textsOf(await history())).toEqual(["Tea.", "bag,tea", "Tea.", "bag,tea,tea"]);
+    expect(textsOf(await history({ user: "bob" }))).toEqual(["Tea.", "bag,tea"]);
+
+    await (await post(request, uiMessage("m1", "Green tea."), { messageId: "m1" })).text();
+    expect(textsOf(await history())).toEqual(["Green tea.", "bag,tea"]);
+  });
+
+  test("one that is not JSON is refused when the handler is made", () => {
+    expect(() => uiHandler(agent, { store: memoryStore(), authenticate, state: { at: new Date() } })).toThrow(/\bat\b/);
+  });
+});

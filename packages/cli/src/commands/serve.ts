@@ -8,8 +8,8 @@ import type { StoreOptions } from "../store.ts";
 export async function serve(file: string, options: StoreOptions & { port?: number }): Promise<void> {
   // What the file and its tools log must not get in among the JSON.
   if (options.json) globalThis.console = new Console(process.stderr);
-  const agent = await loadAgent(file);
-  const { url, protocols } = await startServer(agent, options);
+  const { agent, named } = await loadAgent(file);
+  const { url, protocols } = await startServer(agent, { ...options, state: named.state });
   const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
 
   const [useChat] = protocols;

@@ -19,13 +19,14 @@ const userId = "local";
 /** Serves `agent` on loopback to one user, who sees everything and may approve. */
 export async function startServer(
   agent: ConversableAgent,
-  options: { store: string; port?: number },
+  options: { store: string; port?: number; state?: unknown },
 ): Promise<{ url: string; protocols: Protocol[] }> {
   const store = storeAt(options.store);
   // A store that cannot be reached is reported now, and not at the first message.
   await store.list();
   const protocols = protocolsOf(agent, {
     store,
+    state: options.state,
     authenticate: () => ({ userId }),
     mayAnswer: () => true,
     showTools: true,

@@ -16,14 +16,14 @@ export type Caller = { settings: Settings; user: User; threadId: string };
 /** It never rejects. `announced` are the questions that staff have been told of. */
 export async function runTurn(caller: Caller, active: ActiveTurn, work: Work, announced: Question[]): Promise<Outcome> {
   const { settings, user } = caller;
-  const { agent, store, budget, hooks, logger } = settings;
+  const { agent, store, state, budget, hooks, logger } = settings;
   const { turn, stopper } = active;
   try {
     await abortable(stopper.signal, () => active.ready);
     const elsewhere = work.type === "recover" && (await followElsewhere(settings, active));
     if (elsewhere) return elsewhere;
 
-    const thread = agent.thread({ store, chatId: turn.chatId });
+    const thread = agent.thread({ store, chatId: turn.chatId, state });
     const options = { context: user.context, budget, hooks, logger, signal: stopper.signal };
     const chat =
       work.type === "send"
