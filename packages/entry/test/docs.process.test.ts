@@ -12,6 +12,25 @@ const project = mkdtempSync(join(tmpdir(), "conversable-"));
 const folderOf = (page) => join(project, page.replace(/\.md$/, ""));
 afterAll(() => rmSync(project, { recursive: true }));
 
+/** The tutorial's last part, and the files that it tells the reader to keep or copy from other pages. */
+const WEB = "docs/tutorial/web.md";
+const BORROWED = ["tools.ts", "agents.ts", "page.tsx"];
+const BORROWED_FROM = ["docs/tutorial/support-desk.md", "docs/guides/frontends.md"];
+
+/** Runs Node in a page's folder, with `server` as its model. Under TEST, srvx would not print its address. */
+function nodeIn(page, server, ...args) {
+  const env = {
+    OPENAI_BASE_URL: server.baseURL,
+    OPENAI_MODEL: "docs",
+    NO_COLOR: "1",
+    FORCE_COLOR: undefined,
+    PORT: "0",
+    TEST: undefined,
+  };
+  const node = [process.execPath, "--import", join(root, "scripts/loopback-only.mjs"), ...args];
+  return launch(["sh", "-c", 'cd "$0" && exec "$@"', folderOf(page), ...node], env);
+}
+
 function write(path, text) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, text);
@@ -22,6 +41,7 @@ const GIVEN = `
   import type * as api from "conversable";
   declare const agent: api.ConversableAgent, assistant: api.ConversableAgent, user: api.ConversableAgent;
   declare const support: api.ConversableAgent, writer: api.ConversableAgent, critic: api.ConversableAgent;
+  declare const lawyer: api.ConversableAgent, researcher: api.ConversableAgent, sender: api.ConversableAgent;
   declare const clock: api.Tool, multiply: api.Tool, model: api.Model, store: api.Store, question: api.Question;
   import { Type } from "conversable";
   import { anthropic } from "@ai-sdk/anthropic";`;
@@ -46,6 +66,8 @@ beforeAll(() => {
     skipLibCheck: true,
     types: ["node"],
     rewriteRelativeImportExtensions: true,
+    jsx: "react-jsx",
+    paths: { "@/agent": ["./docs/guides/frontends/agent.ts"], "@/auth": ["./docs/guides/frontends/auth.ts"] },
   };
   write(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }));
   write(join(project, "package.json"), '{ "type": "module" }');
@@ -53,6 +75,8 @@ beforeAll(() => {
   symlinkSync(root, join(project, "node_modules/conversable"));
   for (const name of readdirSync(join(root, "node_modules")))
     symlinkSync(join(root, "node_modules", name), join(project, "node_modules", name));
+  for (const page of BORROWED_FROM)
+    for (const { code, file } of blocksOf(page)) if (BORROWED.includes(file)) write(join(folderOf(WEB), file), code);
   for (const page of pages) {
     for (const [at, { code, file, compiles, isExample }] of blocksOf(page).entries()) {
       if (file || compiles) write(join(folderOf(page), file ?? `block-${at}.ts`), isExample ? whole(code) : code);
@@ -67,7 +91,9 @@ test("every block compiles", () => {
   expect([compiled.stdout, compiled.status]).toEqual(["", 0]);
 });
 
-test.each(pages.filter((page) => blocksOf(page).some(({ runs }) => runs)))(
+const isTest = ({ file }) => file?.endsWith(".test.ts");
+
+test.each(pages.filter((page) => blocksOf(page).some((block) => block.runs || isTest(block))))(
   "the programs of %s run, and print what they say",
   async (page) => {
     const server = await strictServer(() => "Done. TERMINATE");
@@ -89,6 +115,10 @@ test.each(pages.filter((page) => blocksOf(page).some(({ runs }) => runs)))(
     for (const [index, [, block]] of programs.entries()) {
       for (const [, promised] of block.code.matchAll(/\/\/ => (.*)/g))
         expect(outputs[index]).toContain(`${promised}\n`);
+    }
+    for (const { file } of blocksOf(page).filter(isTest)) {
+      const tested = await nodeIn(page, server, join(root, "node_modules/vitest/vitest.mjs"), "run", file).ended;
+      expect(tested.code, tested.output).toBe(0);
     }
   },
 );
@@ -115,6 +145,50 @@ test("the tutorial's support desk holds the conversation that it shows, with a n
   expect(printed).toBe(session);
   expect(JSON.stringify(server.requests.at(-1).messages)).toContain("Refunded 30 euros.");
   server.assertDone();
+});
+
+test("the tutorial's desk is served, answered by staff after a crash, and evaluated", async () => {
+  const call = (name, args) => ({ toolCalls: [{ name, args }] });
+  const shopping = [call("add", { item: "tea" }), "Added."];
+  const refunding = (euros) => [call("transfer_to_Billing"), call("refund", { euros }), "Refunded."];
+  const model = await strictServer([
+    ...[...shopping, ...refunding(80)],
+    ...[...shopping, ...refunding(80)],
+    ...[...shopping, ...refunding(10)],
+    ...shopping,
+  ]);
+  onTestFinished(() => model.close());
+  const node = (...args) => nodeIn(WEB, model, ...args);
+  const command = (...args) => node(join(root, "dist/cli/src/main.js"), ...args);
+  const apiOf = async (server) => `${(await server.printed(/http:\/\/127\.0\.0\.1:\d+(?=\D)/))[0]}/api/chat`;
+  async function say(api, text) {
+    const body = JSON.stringify({ id: "t", message: { id: text, role: "user", parts: [{ type: "text", text }] } });
+    return (await fetch(api, { method: "POST", headers: { "content-type": "application/json" }, body })).text();
+  }
+  const lastResult = () => model.requests.at(-1).messages.at(-1).content;
+
+  const first = node("server.js");
+  await say(await apiOf(first), "Tea.");
+  expect(lastResult()).toBe("The cart now has: tea.");
+  expect(await say(await apiOf(first), "Refund.")).toContain("This is waiting for a person's decision");
+  await first.printed(/A refund for ada waits/);
+  first.child.kill("SIGKILL");
+  await first.ended;
+
+  const waiting = await fetch(`${await apiOf(node("server.js"))}/t/stream`);
+  const [questionId, args] = (await node("staff.js").ended).output.trim().split(" ");
+  expect(args).toBe('{"euros":80}');
+  await node("staff.js", questionId, "yes").ended;
+  expect(await waiting.text()).toContain("Refunded.");
+  expect(lastResult()).toBe("Refunded 80 euros.");
+
+  expect((await command("eval", "agent.ts").ended).code).toBe(0);
+  const stricter = await command("eval", "agent.ts").ended;
+  expect(stricter).toEqual({ code: 1, output: expect.stringContaining('no longer runs refund {"euros":80}') });
+
+  await say(await apiOf(command("serve", "agent.ts", "--port", "0")), "Tea.");
+  expect(lastResult()).toBe("The cart now has: tea.");
+  model.assertDone();
 });
 
 test("the README's example prints the transcript under it", async () => {
