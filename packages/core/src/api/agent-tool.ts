@@ -25,7 +25,10 @@ export type AgentToolOptions<Parameters = Schema | undefined, Output = Schema | 
   outputRetries?: number;
 };
 
-/** An agent as a tool, which `asTool` gives. */
+/**
+ * An agent as a tool, which `asTool` gives. `Parameters` and `Output` are the types of the schemas that it was given,
+ * so with neither it is `AgentTool<undefined, undefined, unknown>`.
+ */
 export type AgentTool<Parameters, Output, Context> = Tool<
   Parameters extends undefined ? { message: string } : ArgsOf<Parameters>,
   Output extends undefined ? string : Infer<Output>,
