@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { cpSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { get } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -74,4 +74,20 @@ test("a port in use, or a wrong store, is one line and exit code 1", async () =>
     code: 1,
     output: expect.stringContaining("not a folder"),
   });
+});
+
+test("the file's state and context reach its agent", async () => {
+  const home = scratchFolder();
+  writeFileSync(
+    join(home, "agent.ts"),
+    `import { ConversableAgent } from "conversable";
+    export const state = { cart: 2 };
+    export const context = { shop: "North" };
+    const reply = (_, chat) => chat.context.shop + " has " + chat.state.cart;
+    export default new ConversableAgent({ name: "Desk" }).registerReply(() => true, reply);`,
+  );
+  const { printed } = command([join(home, "agent.ts"), "--store", join(home, "chats"), "--port", "0", "--json"]);
+  const { connect } = await import("../../server/test/clients/ai-sdk.ts");
+  const client = await connect(JSON.parse((await printed(/^{.*}$/m))[0]).url);
+  expect((await client.send("Hello.")).text).toBe("North has 2");
 });

@@ -18,6 +18,7 @@ import {
   tool,
   withArtifact,
 } from "conversable";
+import { uiHandler } from "conversable/server";
 import { expectTypeOf } from "vitest";
 import { z } from "zod";
 
@@ -202,3 +203,10 @@ needy.run("Hi.", { parent: {} as ToolRun<{ shop: string }> });
 needy.registerNestedChats(({ message }) => [{ recipient: needy, message: message.content ?? "", after: [] }], {
   trigger: needy,
 });
+
+// A handler's users must bring the context that its agent needs.
+uiHandler(clerk, { store: memoryStore(), authenticate: () => ({ userId: "a", context }) });
+uiHandler(plain, { store: memoryStore(), authenticate: () => ({ userId: "a" }) });
+uiHandler(plain, { store: memoryStore(), authenticate: () => ({ userId: "a", context: 5 }) });
+// @ts-expect-error: there is no context
+uiHandler(clerk, { store: memoryStore(), authenticate: () => ({ userId: "a" }) });

@@ -25,7 +25,9 @@ export async function chat(baseURL) {
     execute: ({ size }) => withArtifact("Drew " + size + ".", Uint8Array.from({ length: size }, (_, at) => at)),
   });
   const model = openaiChat({ model: "m", baseURL, maxRetries: 0 });
-  const painter = new ConversableAgent({ name: "Painter", model, tools: [draw] });
+  // Long enough that the request is sent as bytes.
+  const systemMessage = "Paint well. ".repeat(10000);
+  const painter = new ConversableAgent({ name: "Painter", systemMessage, model, tools: [draw] });
   const options = { store: memoryStore(), chatId: "one" };
   let streamed = "";
   await painter.run("Draw.", options).on("textDelta", ({ text }) => (streamed += text));

@@ -18,9 +18,18 @@ export function memoizeEach<Item extends object, Value>(
   const latest = new WeakMap<Item, { items: readonly Item[]; values: Value[] }>();
   return (items) => {
     if (!items[0]) return [];
-    const last = latest.get(items[0]);
-    const values = items.map((item, at) => (last?.items[at] === item ? (last.values[at] as Value) : compute(item)));
+    const last = latest.get(items[0]) ?? { items: [], values: [] };
+    const values = last.values.slice(0, sharedLength(last.items, items));
+    for (let at = values.length; at < items.length; at++) values.push(compute(items[at] as Item));
     latest.set(items[0], { items, values });
     return values;
   };
+}
+
+/** How many items two lists have in common at their start. */
+export function sharedLength(one: readonly unknown[], other: readonly unknown[]): number {
+  const most = Math.min(one.length, other.length);
+  let length = 0;
+  while (length < most && one[length] === other[length]) length++;
+  return length;
 }

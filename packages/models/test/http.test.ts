@@ -237,3 +237,24 @@ test("a long history is sent whole with each request, also when requests share i
   expect(sent.slice(0, 5)).toEqual(histories.map(texts));
   expect(sent.slice(5).sort()).toEqual([texts(said.slice(0, 5)), texts(said)]);
 });
+
+describe("a long request", () => {
+  const message = "é".repeat(100_000);
+
+  test("states its length, and is sent whole again after a redirect", async () => {
+    const { seen, baseURL } = await serve((response, { url }) =>
+      url === "/moved" ? response.end(ANSWER) : response.writeHead(307, { location: "/moved" }).end(),
+    );
+    await agentAt(baseURL).run(message);
+    expect(seen.map(({ body }) => JSON.parse(body).messages.at(-1).content)).toEqual([message, message]);
+    expect(seen[1].headers).toMatchObject({
+      "content-length": `${Buffer.byteLength(seen[1].body)}`,
+      authorization: "Bearer key-1234",
+    });
+  });
+
+  test("is told of a refused key", async () => {
+    const { baseURL } = await serve((response) => response.writeHead(401, { "www-authenticate": "Basic" }).end("{}"));
+    await expect(agentAt(baseURL).run(message)).rejects.toMatchObject({ cause: { status: 401 } });
+  });
+});

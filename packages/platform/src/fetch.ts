@@ -11,7 +11,8 @@ const dispatchers = new Map<string, Promise<Dispatcher>>();
 
 /** The global `fetch`, through the environment's proxy. */
 export async function httpFetch(input: string | URL | Request, options: HttpInit = {}): Promise<Response> {
-  const { timeoutMs = 0, ...init } = options;
+  const { timeoutMs = 0, ...given } = options;
+  const init = given.body instanceof Uint8Array ? withStreamedBody(given, given.body) : given;
   const [httpProxy, httpsProxy] = [proxyIn("HTTP_PROXY"), proxyIn("HTTPS_PROXY")];
   const waitsLong = timeoutMs > NODE_TIMEOUT_MS;
   if (!httpProxy && !httpsProxy && !waitsLong) return fetch(input, init);
@@ -27,6 +28,20 @@ export async function httpFetch(input: string | URL | Request, options: HttpInit
   const dispatcher = dispatchers.get(key) ?? import("undici").then((undici) => new undici.EnvHttpProxyAgent(settings));
   dispatchers.set(key, dispatcher);
   return fetch(input, Object.assign(init, { dispatcher: await dispatcher }));
+}
+
+/** Node's `fetch` copies bytes twice, and a stream not at all. In a long chat those copies are a third of the CPU. */
+function withStreamedBody(init: RequestInit, bytes: Uint8Array): RequestInit {
+  const headers = new Headers(init.headers);
+  headers.set("content-length", String(bytes.length));
+  const body = new ReadableStream({
+    start(controller) {
+      controller.enqueue(bytes);
+      controller.close();
+    },
+  });
+  // With credentials, `fetch` would want to send the body again after a 401, and fail because a stream is read once.
+  return { ...init, headers, body, duplex: "half", credentials: "omit" };
 }
 
 /** As in curl, the lower-case name wins and the scheme may be left out. */

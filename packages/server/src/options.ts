@@ -12,19 +12,21 @@ import {
 } from "#core";
 
 /** Whoever sent a request. `context` reaches the turn's tools and hooks, and is never stored. */
-export type User = { userId: string; context?: unknown };
+export type User<Context = unknown> = { userId: string } & (undefined extends Context
+  ? { context?: Context }
+  : { context: Context });
 
 /** A question that a turn has paused at. `chatId` is the thread's id in the store, which the inspector shows. */
 export type WaitingQuestion = { question: Question; chatId: string; threadId: string; user: User };
 
 /** What every handler takes. */
-export type HandlerOptions = {
+export type HandlerOptions<Context = unknown> = {
   /** Holds the threads. Handlers that are given the same object share their running turns. */
   store: Store;
   /** Says who sent a request. If it returns nothing, the request is refused with 401. */
-  authenticate(request: Request): User | null | undefined | Promise<User | null | undefined>;
+  authenticate(request: Request): User<Context> | null | undefined | Promise<User<Context> | null | undefined>;
   /** Whether a user may answer a question in their own thread. By default nobody may, and the question waits for staff. */
-  mayAnswer?(user: User, question: Question): boolean | Promise<boolean>;
+  mayAnswer?(user: User<Context>, question: Question): boolean | Promise<boolean>;
   /** Called when a turn pauses, once for each new question, so that staff can be told. */
   onQuestion?(waiting: WaitingQuestion): unknown;
   /** Sends tool calls, their results and the messages of inner chats. */
@@ -39,7 +41,7 @@ export type HandlerOptions = {
    */
   holdDrafts?: boolean;
   /** Whether a client may attach a file by this address, which the model's host would fetch. By default none. */
-  allowAttachmentUrl?(url: URL, user: User): boolean;
+  allowAttachmentUrl?(url: URL, user: User<Context>): boolean;
   /** The largest request body. 4 MiB by default. */
   maxBodyBytes?: number;
   /** How many turns one user may have running or queued in this process. 8 by default. */
@@ -82,10 +84,10 @@ const RULES: Record<keyof HandlerOptions, rules.Rule> = {
 };
 
 /** Checks a handler's arguments. `own` are the rules of the options that only its protocol has. */
-export function settingsOf(
+export function settingsOf<Context>(
   owner: string,
   agent: ConversableAgent,
-  options: HandlerOptions,
+  options: HandlerOptions<Context>,
   own: Record<string, rules.Rule> = {},
 ): Settings {
   if (!isRecord(agent) || typeof agent.thread !== "function")
@@ -96,5 +98,5 @@ export function settingsOf(
   // Opening a thread checks its state, and touches no store.
   agent.thread({ state: options.state });
   const { maxBodyBytes = 4 * 1024 * 1024, maxTurnsPerUser = 8, namespace = agent.name } = options;
-  return { ...options, agent, budget, maxBodyBytes, maxTurnsPerUser, namespace };
+  return { ...(options as HandlerOptions), agent, budget, maxBodyBytes, maxTurnsPerUser, namespace };
 }

@@ -9,7 +9,7 @@ export async function serve(file: string, options: StoreOptions & { port?: numbe
   // What the file and its tools log must not get in among the JSON.
   if (options.json) globalThis.console = new Console(process.stderr);
   const { agent, named } = await loadAgent(file);
-  const { url, protocols } = await startServer(agent, { ...options, state: named.state });
+  const { url, protocols } = await startServer(agent, { ...options, state: named.state, context: named.context });
   const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
 
   const [useChat] = protocols;

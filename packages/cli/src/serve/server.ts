@@ -19,7 +19,7 @@ const userId = "local";
 /** Serves `agent` on loopback to one user, who sees everything and may approve. */
 export async function startServer(
   agent: ConversableAgent,
-  options: { store: string; port?: number; state?: unknown },
+  options: { store: string; port?: number; state?: unknown; context?: unknown },
 ): Promise<{ url: string; protocols: Protocol[] }> {
   const store = storeAt(options.store);
   // A store that cannot be reached is reported now, and not at the first message.
@@ -27,7 +27,7 @@ export async function startServer(
   const protocols = protocolsOf(agent, {
     store,
     state: options.state,
-    authenticate: () => ({ userId }),
+    authenticate: () => ({ userId, context: options.context }),
     mayAnswer: () => true,
     showTools: true,
     showReasoning: true,

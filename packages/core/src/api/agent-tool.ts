@@ -25,11 +25,8 @@ export type AgentToolOptions<Parameters = Schema | undefined, Output = Schema | 
   outputRetries?: number;
 };
 
-/**
- * An agent as a tool, which `asTool` gives. `Parameters` and `Output` are the types of the schemas that it was given,
- * so with neither it is `AgentTool<undefined, undefined, unknown>`.
- */
-export type AgentTool<Parameters, Output, Context> = Tool<
+/** An agent as a tool, which `asTool` gives. `Parameters` and `Output` are the types of the schemas that it was given. */
+export type AgentTool<Parameters = undefined, Output = undefined, Context = unknown> = Tool<
   Parameters extends undefined ? { message: string } : ArgsOf<Parameters>,
   Output extends undefined ? string : Infer<Output>,
   Parameters extends undefined ? { message: string } : InputOf<Parameters>,

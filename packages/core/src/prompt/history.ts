@@ -76,12 +76,14 @@ class HistoryBuilder {
   }
 
   isExtendedBy({ system, tools, messages }: ModelRequest): boolean {
+    const [sources, texts] = [this.#sources, this.#texts];
+    for (let at = 0; at < sources.length; at++)
+      if (sources[at] !== messages[at] || sources[at]?.content !== texts[at]) return false;
     return (
       system === this.#system &&
-      !areStrangers(this.#sources.at(-1), messages[this.#sources.length]) &&
+      !areStrangers(sources.at(-1), messages[sources.length]) &&
       tools.length === this.#tools.length &&
-      tools.every((tool, at) => tool === this.#tools[at]) &&
-      this.#sources.every((source, at) => source === messages[at] && source.content === this.#texts[at])
+      tools.every((tool, at) => tool === this.#tools[at])
     );
   }
 

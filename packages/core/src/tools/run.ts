@@ -36,7 +36,13 @@ export function standaloneRun(given: Partial<ToolRun>): ToolRun {
 
 /** A copy of `run` with other fields, whose `state` still follows its updates. */
 export function extendRun<More extends object>(run: ToolRun, more: More): ToolRun & More {
-  return Object.defineProperty({ ...run, ...more }, "state", { get: () => run.state, enumerable: true });
+  return {
+    ...run,
+    ...more,
+    get state() {
+      return run.state;
+    },
+  };
 }
 
 /** Runs the tool within its time limit and checks what it returns. */

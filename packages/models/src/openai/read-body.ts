@@ -152,5 +152,5 @@ function release(body: Body): void {
     body?.cancel().catch(() => {});
   };
   const timer = body && setTimeout(cancel, 200);
-  body?.read().then(cancel, cancel);
+  body?.read().then(({ done }) => (done ? clearTimeout(timer) : cancel()), cancel);
 }

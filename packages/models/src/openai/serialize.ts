@@ -1,6 +1,6 @@
 // A request's body as JSON. Most of it repeats the request before, so the tools and each message are written only once.
 import type { Json } from "../loose.ts";
-import { memoize, memoizeEach } from "../memoize.ts";
+import { memoize, memoizeEach, sharedLength } from "../memoize.ts";
 
 /** From this length on, turning a whole body into bytes for each request costs more than keeping its bytes. */
 const LONG_BODY = 2 ** 16;
@@ -27,7 +27,7 @@ export async function withBody<T>(
   if (!last && parts.reduce((sum, { length }) => sum + length, 0) < LONG_BODY) return send(`${parts.join("")}]}`);
   // Another request with the same history must not write into these bytes meanwhile.
   written.delete(first);
-  const next = extended(last?.parts.every((part, at) => part === parts[at]) ? last : undefined, parts);
+  const next = extended(last && sharedLength(last.parts, parts) === last.parts.length ? last : undefined, parts);
   try {
     return await send(next.bytes.subarray(0, next.length + write(next, "]}")));
   } finally {

@@ -1,5 +1,5 @@
 import type { AgentCard } from "@a2a-js/sdk";
-import { type ConversableAgent, isRecord, rules } from "#core";
+import { type ContextOf, type ConversableAgent, isRecord, rules } from "#core";
 import { authenticate, eventStream, type Handler, json, preload, readJson, refusalOf, rpcError } from "../../http.ts";
 import { type HandlerOptions, type Settings, settingsOf } from "../../options.ts";
 import { type A2aSdk, loadA2aSdk } from "../../peers.ts";
@@ -7,7 +7,7 @@ import { Refusal } from "../../refusal.ts";
 import { Methods } from "./methods.ts";
 
 /** What `a2aHandler` takes. */
-export type A2aHandlerOptions = HandlerOptions & {
+export type A2aHandlerOptions<Context = unknown> = HandlerOptions<Context> & {
   /** The address that the card tells clients to post to. By default `a2a`, beside the card's `.well-known` folder. */
   url?: string;
   /** Fields of the agent card in A2A's JSON form, such as `description`, `skills` or `securitySchemes`. Anyone can read them. */
@@ -34,7 +34,10 @@ const OWN_RULES = {
  *   card: { description: "Answers questions about orders." },
  * });
  */
-export function a2aHandler(agent: ConversableAgent, options: A2aHandlerOptions): Handler {
+export function a2aHandler<Agent extends ConversableAgent>(
+  agent: Agent,
+  options: A2aHandlerOptions<ContextOf<Agent>>,
+): Handler {
   const given = settingsOf("a2aHandler()", agent, options, OWN_RULES);
   // A client that joins an artifact's chunks would keep a withdrawn draft in its answer.
   const settings = { ...given, holdDrafts: given.holdDrafts ?? !given.showTools };

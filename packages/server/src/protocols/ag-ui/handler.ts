@@ -1,5 +1,5 @@
 import type { Message, ResumeEntry, UserMessage } from "@ag-ui/core";
-import { type Answer, type ConversableAgent, type Input, isRecord } from "#core";
+import { type Answer, type ContextOf, type ConversableAgent, type Input, isRecord } from "#core";
 import { authenticate, eventStream, type Handler, json, preload, readJson, refusalOf } from "../../http.ts";
 import { approvalOf, inputOf, type SentFile } from "../../input.ts";
 import { type HandlerOptions, settingsOf } from "../../options.ts";
@@ -34,7 +34,10 @@ type Run = {
  *   authenticate: (request) => usersByToken.get(request.headers.get("authorization")),
  * });
  */
-export function agUiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
+export function agUiHandler<Agent extends ConversableAgent>(
+  agent: Agent,
+  options: HandlerOptions<ContextOf<Agent>>,
+): Handler {
   const settings = settingsOf("agUiHandler()", agent, options);
   const loading = preload(loadAgUiSchemas(), settings);
 

@@ -1,5 +1,5 @@
 import type { Server } from "@modelcontextprotocol/server";
-import { type ConversableAgent, rules } from "#core";
+import { type ContextOf, type ConversableAgent, rules } from "#core";
 import { authenticate, type Handler, preload, readJson, refusalOf, rpcError } from "../../http.ts";
 import { type HandlerOptions, type Settings, settingsOf, type User } from "../../options.ts";
 import { loadMcpSdk, type McpSdk } from "../../peers.ts";
@@ -8,7 +8,7 @@ import { chat, chatTool } from "./chat-tool.ts";
 import { canAsk, Sessions } from "./sessions.ts";
 
 /** What `mcpHandler` takes. */
-export type McpHandlerOptions = HandlerOptions & {
+export type McpHandlerOptions<Context = unknown> = HandlerOptions<Context> & {
   /** Tells the client's model what the `chat` tool is good for. */
   description?: string;
 };
@@ -28,7 +28,10 @@ const MAX_ROUNDS = 1000;
  *   description: "Ask about an order.",
  * });
  */
-export function mcpHandler(agent: ConversableAgent, options: McpHandlerOptions): Handler {
+export function mcpHandler<Agent extends ConversableAgent>(
+  agent: Agent,
+  options: McpHandlerOptions<ContextOf<Agent>>,
+): Handler {
   const settings = settingsOf("mcpHandler()", agent, options, { description: rules.name });
   const { description = `Talk with ${agent.name}.` } = options;
   const loading = preload(

@@ -1,5 +1,5 @@
 import type { UIMessageChunk } from "ai";
-import { type Answer, type ConversableAgent, type Input, isRecord } from "#core";
+import { type Answer, type ContextOf, type ConversableAgent, type Input, isRecord } from "#core";
 import {
   authenticate,
   eventStream,
@@ -32,7 +32,10 @@ import { chunksOf, replyOf, userMessageOf } from "./messages.ts";
  *   authenticate: (request) => usersByToken.get(request.headers.get("authorization")),
  * });
  */
-export function uiHandler(agent: ConversableAgent, options: HandlerOptions): Handler {
+export function uiHandler<Agent extends ConversableAgent>(
+  agent: Agent,
+  options: HandlerOptions<ContextOf<Agent>>,
+): Handler {
   const settings = settingsOf("uiHandler()", agent, options);
   const loading = preload(loadAiSdk(), settings);
 
