@@ -84,7 +84,7 @@ test("the file's state and context reach its agent", async () => {
     export const state = { cart: 2 };
     export const context = { shop: "North" };
     const reply = (_, chat) => chat.context.shop + " has " + chat.state.cart;
-    export default new ConversableAgent({ name: "Desk" }).registerReply(() => true, reply);`,
+    export default new ConversableAgent({ name: "Desk" }).registerReply(reply);`,
   );
   const { printed } = command([join(home, "agent.ts"), "--store", join(home, "chats"), "--port", "0", "--json"]);
   const { connect } = await import("../../server/test/clients/ai-sdk.ts");
