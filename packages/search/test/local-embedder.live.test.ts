@@ -1,5 +1,9 @@
+import { appendFileSync, cpSync } from "node:fs";
+import { join } from "node:path";
 import { localEmbedder } from "conversable/search";
 import { expect, test, vi } from "vitest";
+import { scratchFolder } from "../../core/test/process.ts";
+import { defaultCacheDir } from "../../local/src/weights/locate.ts";
 import { closing, documentsOf, idsOf, newIndex } from "./support.ts";
 
 test("the default model finds by meaning, and leaves other languages to their keywords", async () => {
@@ -27,4 +31,18 @@ test("the default model finds by meaning, and leaves other languages to their ke
   expect([alone.length, (await cached.embed(["a longer text", "tea"]))[1]]).toEqual([384, alone]);
   await cached.close();
   await expect(cached.embed(["tea"])).rejects.toThrow("is closed");
+});
+
+test("a model in a folder is known by its weights, and not by the folder's name", async () => {
+  await closing(localEmbedder({ silent: true }));
+  const idIn = async (name, extraBytes = []) => {
+    const folder = join(scratchFolder(), name);
+    cpSync(join(defaultCacheDir(), "Xenova/all-MiniLM-L6-v2"), folder, { recursive: true });
+    appendFileSync(join(folder, "onnx/model_quantized.onnx"), Buffer.from(extraBytes));
+    return (await closing(localEmbedder({ folder }))).id;
+  };
+  const id = await idIn("model");
+  expect(await idIn("renamed")).toBe(id);
+  // These bytes set the model's version to 2, in protobuf.
+  expect(await idIn("model", [0x28, 2])).not.toBe(id);
 });

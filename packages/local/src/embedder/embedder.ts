@@ -1,8 +1,7 @@
-import { basename, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import { checkOptions, type Embedder, rules } from "#core";
 import { loadEncoder } from "./encoder.ts";
-import { filesFromHub, filesOnDisk } from "./files.ts";
+import { filesFromHub, filesOnDisk, idOfWeights } from "./files.ts";
 
 /** Options of `localEmbedder`. */
 export type LocalEmbedderOptions = {
@@ -49,7 +48,7 @@ export async function localEmbedder(options: LocalEmbedderOptions = {}): Promise
     throw new TypeError('localEmbedder() takes "model" (on Hugging Face) or "folder" (on this machine), not both.');
   options.signal?.throwIfAborted();
   const encoder = await loadEncoder(async () => (folder ? filesOnDisk(folder) : filesFromHub(model, options)));
-  const id = folder ? basename(resolve(folder)) : model;
+  const id = folder ? await idOfWeights(filesOnDisk(folder)) : model;
   // Texts take turns, so a query waits for one text of a long batch and not for all.
   let queue: Promise<unknown> = Promise.resolve();
   let closed: Promise<void> | undefined;

@@ -1,4 +1,6 @@
+import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { downloadOnce } from "../weights/fetch.ts";
 import { listRepository } from "../weights/hub.ts";
@@ -31,6 +33,12 @@ export function filesOnDisk(folder: string): ModelFiles {
   const files = inFolder(folder);
   if (!files) throw new Error(`Cannot load an embedding model from ${resolve(folder)}: it must have ${NEEDED}.`);
   return files;
+}
+
+/** A folder may be renamed, or get another model, so its weights say which model it is. */
+export async function idOfWeights({ weights }: ModelFiles): Promise<string> {
+  const hash = createHash("sha256").update(await readFile(weights));
+  return `the ONNX model ${hash.digest("hex").slice(0, 12)}`;
 }
 
 /** A model in the cache needs no network. */
