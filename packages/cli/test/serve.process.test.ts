@@ -19,7 +19,11 @@ test("each official client is served, and approves across a crash", async () => 
   }
   await kill();
   await restart();
-  for (const { client, id } of asked) expect((await client.approve(id, true)).text).toContain("Heard: Refunded A17.");
+  for (const { client, id } of asked) {
+    const { text, toolCalls } = await client.approve(id, true);
+    expect(text).toContain("Heard: Refunded A17.");
+    expect(JSON.stringify(toolCalls)).not.toContain("did not finish");
+  }
   expect((await kill("SIGTERM")).code).toBe(0);
 });
 

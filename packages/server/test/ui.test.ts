@@ -548,3 +548,18 @@ describe("state", () => {
     expect(() => uiHandler(agent, { store: memoryStore(), authenticate, state: { at: new Date() } })).toThrow(/\bat\b/);
   });
 });
+
+test("a handoff that ends a monologue is shown with its result, live and in the history", async () => {
+  const clock = tool({ name: "clock", description: "The time.", execute: () => "noon" });
+  const calls = ["clock", "transfer_to_Billing"].map((name) => ({ toolCalls: [{ id: "same", name }] }));
+  const agents = [
+    new ConversableAgent({ name: "Triage", model: scriptedModel(calls), tools: [clock] }),
+    new ConversableAgent({ name: "Billing", model: scriptedModel(["Hello."]) }),
+  ];
+  const agent = new GroupChatManager({ groupChat: new GroupChat({ agents, speakerSelection: "handoff" }) });
+  const { connect, history } = await serve({ agent, showTools: true });
+  const { toolCalls } = await (await connect("ui")).send("Hi.");
+  expect(toolCalls.map(({ result }) => result)).toEqual(["noon", expect.stringContaining("Billing")]);
+  const stored = (await history()).at(-1).parts.filter(({ toolCallId }) => toolCallId);
+  expect(stored.map(({ state }) => state)).toEqual(["output-available", "output-available"]);
+});

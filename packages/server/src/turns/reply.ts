@@ -42,8 +42,16 @@ export type SourcePart = { type: "source"; id: string; source: Source };
 /** A part is never changed, only replaced. Its id is the same in every process and on every resume. */
 export type Part = TextPart | CallPart | InnerPart | FilePart | SourcePart;
 
-/** The position of the chat that a message of calls or results stands in. */
-const chatOf = (position: string): string => position.replace(/\.\d+\.\d+$/, "");
+type Placed = { id: string; depth: number };
+
+/**
+ * The position of the chat that a message stands in. A monologue announces no start, and its last message, such as a
+ * handoff, has an id within it but stands in the chat around it.
+ */
+function chatOf({ id, depth }: Placed, started: readonly Placed[]): string {
+  const chat = started.findLast((each) => each.depth === depth && id.startsWith(`${each.id}.`));
+  return chat?.id ?? id.replace(/\.\d+\.\d+$/, "");
+}
 
 export class Reply {
   readonly parts: Map<string, Part> = new Map();
@@ -66,7 +74,7 @@ export class Reply {
     for (const step of steps) {
       const { id, chat, kind, agent, outcome } = step;
       if (!outcome) continue;
-      if (kind === "message") this.#addMessage(messageEventOf(step), entry.sender);
+      if (kind === "message") this.#addMessage(chat, messageEventOf(step), entry.sender);
       if (kind === "call") this.#addCall(chat, id, agent, outcome as ToolCall);
       if (kind === "tool") this.#addResult(chat, outcome as ToolMessage);
       if (kind === "question") this.#addQuestion(chat, outcome as Question, outcomes.get(positionAfter(id)) as Answer);
@@ -75,10 +83,12 @@ export class Reply {
 
   listen(chat: Chat<unknown>, { keepsReasoning }: { keepsReasoning?: boolean }): void {
     let sender = "";
+    const started: Placed[] = [];
     chat.on("start", (start) => {
+      started.push(start);
       if (start.depth === 0) sender = start.sender;
     });
-    chat.on("message", (event) => this.#addMessage(event, sender));
+    chat.on("message", (event) => this.#addMessage(chatOf(event, started), event, sender));
     chat.on("textDelta", (delta) => delta.isAnswer && this.#addText(delta));
     chat.on("textDiscarded", ({ id }) => {
       this.#endStream(id);
@@ -117,14 +127,14 @@ export class Reply {
     this.#streams.delete(position);
   }
 
-  #addMessage({ id: position, depth, message }: { id: string; depth: number; message: Message }, sender: string): void {
+  #addMessage(chat: string, { id: position, depth, message }: Placed & { message: Message }, sender: string): void {
     const { from, to, content, toolCalls = [], toolResults = [] } = message;
     if (depth === 0 && from === sender) return;
     this.#endStream(position);
     if (depth === 0 && message.exitCode === undefined) this.#addWords(position, message);
     else if (content) this.#set({ type: "inner", id: this.#idOf(position, "inner"), from, to, text: content });
-    for (const [at, call] of toolCalls.entries()) this.#addCall(chatOf(position), `${position}-${at}`, from, call);
-    for (const result of toolResults) this.#addResult(chatOf(position), result);
+    for (const [at, call] of toolCalls.entries()) this.#addCall(chat, `${position}-${at}`, from, call);
+    for (const result of toolResults) this.#addResult(chat, result);
   }
 
   #addWords(position: string, { from: agent, content, attachments = [], sources = [] }: Message): void {
