@@ -31,7 +31,7 @@ export async function httpFetch(input: string | URL | Request, options: HttpInit
 }
 
 /** Node's `fetch` copies bytes twice, and a stream not at all. In a long chat those copies are a third of the CPU. */
-function withStreamedBody(init: RequestInit, bytes: Uint8Array): RequestInit {
+function withStreamedBody(init: RequestInit, bytes: Uint8Array): RequestInit & { duplex: "half" } {
   const headers = new Headers(init.headers);
   headers.set("content-length", String(bytes.length));
   const body = new ReadableStream({
