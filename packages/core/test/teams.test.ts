@@ -437,3 +437,12 @@ it.each([
   expect(recipient.requests.map(task)).toEqual(["Card ****."]);
   expect(JSON.stringify(await store.read("c"))).not.toContain("Card 4111");
 });
+
+it("an agent's hook rewrites its own computed opening once", async () => {
+  const recipient = worker();
+  const owner = agent("owner")
+    .registerNestedChats([{ recipient, message: () => "Round 1", maxTurns: 1 }], { trigger: () => true })
+    .registerHook("beforeSend", (message) => ({ ...message, content: message.content.replace(/\d/, (n) => +n + 1) }));
+  await owner.run("Go.");
+  expect(recipient.requests.map(task)).toEqual(["Round 2"]);
+});

@@ -175,6 +175,7 @@ function sendFilter(hook: Hook<"beforeSend">, address: Address, state: ChatState
     return rest;
   }
   return {
+    hook,
     message,
     async result(result, call) {
       const checked = await message({ content: null, toolResults: [result] });

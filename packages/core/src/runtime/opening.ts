@@ -34,8 +34,9 @@ export function chatRecordOf({
  * Which hooks of the agents `around` a chat check its opening. A text that is passed on or fixed is the chat's task,
  * and nothing that they will send. One that code has computed may hold what they are there to remove.
  */
-export function openingFilters({ isComputed }: ChatConfig, around: readonly Filter[]): Filter[] {
-  return isComputed ? around.filter(({ isForResults }) => !isForResults) : [];
+export function openingFilters({ isComputed, sender }: ChatConfig, around: readonly Filter[]): Filter[] {
+  // The sender's own hooks check it anyway, and must not take their output a second time.
+  return isComputed ? around.filter(({ hook }) => hook && !sender.hooks.beforeSend.includes(hook)) : [];
 }
 
 /** The config with its opening texts as `beforeSend` hooks leave them. */

@@ -3,6 +3,7 @@ import type { Original } from "../journal/original.ts";
 import type { Steps } from "../journal/steps.ts";
 import type { ChatConfig } from "../types/agent.ts";
 import type { Emit, StepWrapper } from "../types/events.ts";
+import type { Hook } from "../types/hooks.ts";
 import type { Draft, Message, ToolCall, ToolMessage } from "../types/messages.ts";
 import type { Model } from "../types/model.ts";
 import type { RunOptions } from "../types/options.ts";
@@ -78,6 +79,7 @@ export type Filter = {
   /** Set for `afterTool` hooks. Any other is a `beforeSend` hook. */
   isForResults?: boolean;
   isRunWide?: boolean;
+  hook?: Hook<"beforeSend">;
   /** Set when it is applied to private messages. It tells the texts that the hook itself has made. */
   hasWritten?(text: string | null): boolean;
   message(draft: Draft): Promise<Draft | "block">;
