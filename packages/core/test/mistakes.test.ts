@@ -5,7 +5,7 @@ import { agent, silent } from "./support.ts";
 
 test("a raw AI SDK model is refused with the name of its adapter", () => {
   const model = createAnthropic({ apiKey: "none", baseURL: "http://127.0.0.1:9" })("claude");
-  expect(() => agent("bot", { model })).toThrow(/fromAiSdk\(\), from "conversable\/ai-sdk"/);
+  expect(() => agent("bot", { model })).toThrow(/fromAiSdk\(\).* from "conversable\/ai-sdk"/);
 });
 
 test("a pair that keeps saying TERMINATE stops, and is told what is missing", async () => {

@@ -179,3 +179,10 @@ describe("a rerun with inner chats", () => {
     ]);
   });
 });
+
+it("a cost budget asks no price of a model whose replies a rerun takes from the original", async () => {
+  const stored = { store: memoryStore(), chatId: "c" };
+  const remote = agent("remote", { model: { ...script("Booked."), hasEffects: true } });
+  await remote.run("Book.", stored);
+  expect((await remote.run("Book.", { ...stored, replay: "tools", budget: { cost: 1 } })).summary).toBe("Booked.");
+});

@@ -31,7 +31,7 @@ export type WithContext<Context> = undefined extends Context
 
 export const model: Rule = (value) => {
   if (value instanceof Promise) return "a model (await it first)";
-  if (has(value, "doGenerate")) return 'a model. Wrap an AI SDK model in fromAiSdk(), from "conversable/ai-sdk"';
+  if (has(value, "doGenerate")) return 'an AI SDK model wrapped in fromAiSdk() (import it from "conversable/ai-sdk")';
   return isRecord(value) && typeof value.generate === "function"
     ? undefined
     : "a model, such as modelFromEnv() or openaiChat({ model })";

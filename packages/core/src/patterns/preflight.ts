@@ -1,5 +1,6 @@
 import type { Conversation } from "../runtime/conversation.ts";
 import { warn } from "../runtime/observe.ts";
+import { asBilled } from "../runtime/rerun.ts";
 import type { AgentDefinition } from "../types/agent.ts";
 import type { ToolDefinition } from "../types/model.ts";
 
@@ -26,7 +27,7 @@ export function preflight({ policy, run }: Conversation): void {
   if (policy.manager?.model) run.models.add(policy.manager.model);
   for (const agent of policy.members) {
     if (agent.model) run.models.add(agent.model);
-    if (agent.model) run.budget.checkPriced(agent.model);
+    if (agent.model) run.budget.checkPriced(asBilled(run, agent.model));
     // A computed list may bring any executor.
     if (agent.nestedChats.some(({ chats }) => typeof chats === "function")) continue;
     const executors = [...policy.members, ...innerPartnersOf(agent)];

@@ -6,6 +6,8 @@ import { UsageTotal } from "./usage.ts";
 /** Limits multiply when agents call agents, so a run whose author set none stops here. */
 export const DEFAULT_MAX_REQUESTS = 1000;
 
+type Billed = Pick<Model, "id" | "priced">;
+
 /** Holds a whole run, at every depth and in every branch, to its budget. */
 export class BudgetKeeper {
   /** The requests that no limit of the author's has covered since a person last typed. */
@@ -30,7 +32,7 @@ export class BudgetKeeper {
     for (const { kind, outcome } of recorded) if (kind === "model") this.#spent.add((outcome as ModelReply).usage);
   }
 
-  checkPriced(model: Model): void {
+  checkPriced(model: Billed): void {
     this.#outer?.checkPriced(model);
     if (this.#budget.cost === undefined || model.priced) return;
     throw new Error(
@@ -39,13 +41,13 @@ export class BudgetKeeper {
   }
 
   /** Whether another request may be made. One that is `unlimited` has been counted already. */
-  admits(model: Model, { isUnlimited }: { isUnlimited: boolean }): boolean {
+  admits(model: Billed, { isUnlimited }: { isUnlimited: boolean }): boolean {
     const hasRoom = this.#hasRoom(model, isUnlimited);
     this.isSpent ||= !hasRoom;
     return hasRoom;
   }
 
-  #hasRoom(model: Model, isUnlimited: boolean): boolean {
+  #hasRoom(model: Billed, isUnlimited: boolean): boolean {
     if (this.#outer?.admits(model, { isUnlimited: false }) === false) return false;
     if (!this.isGiven) return !isUnlimited || this.unlimitedRequests <= DEFAULT_MAX_REQUESTS;
     this.checkPriced(model);

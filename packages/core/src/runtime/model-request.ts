@@ -11,7 +11,7 @@ import type { Conversation, Turn } from "./conversation.ts";
 import { DeltaStream } from "./deltas.ts";
 import { filtersOf, hooksOf, summaryHookOf } from "./hooks.ts";
 import { observed } from "./observe.ts";
-import { recordedReply } from "./rerun.ts";
+import { asBilled, recordedReply } from "./rerun.ts";
 import { Interrupt } from "./run.ts";
 
 type RequestOptions = {
@@ -57,7 +57,7 @@ export async function generate(
   if (isUnlimited) budget.unlimitedRequests++;
   const guard = () => {
     if (chat.run.failure) throw chat.run.failure.error;
-    if (!budget.admits(model, { isUnlimited })) throw new Interrupt("budget");
+    if (!budget.admits(asBilled(chat.run, model), { isUnlimited })) throw new Interrupt("budget");
     budget.begin();
   };
   const input = () => {

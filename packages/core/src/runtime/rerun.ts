@@ -4,10 +4,11 @@ import type { Step } from "../journal/journal.ts";
 import type { Original, RecordedCall } from "../journal/original.ts";
 import { type CheckedArgs, checkCall, withDefaults } from "../tools/arguments.ts";
 import type { ToolCall } from "../types/messages.ts";
-import type { ModelReply } from "../types/model.ts";
+import type { Model, ModelReply } from "../types/model.ts";
 import type { Tool } from "../types/tool.ts";
 import { canonicalJson } from "../util/values.ts";
 import type { Turn } from "./conversation.ts";
+import type { Run } from "./run.ts";
 
 export const NO_RECORD = "this is a rerun of a stored chat, which has no such call";
 
@@ -43,6 +44,11 @@ export function stepFromOriginal<T>(
     if (!recorded) chat.tracker.add("unrecordedCalls", id, { agent: speaker.name, toolCall });
     return outcomeOf(recorded?.outcome as T | undefined);
   });
+}
+
+/** A model as a cost budget sees it. One whose replies a rerun takes from the original needs no price. */
+export function asBilled({ original }: Run, model: Model): Pick<Model, "id" | "priced"> {
+  return original && model.hasEffects ? { id: model.id, priced: true } : model;
 }
 
 /** The next reply of a model that may act on the world. It costs nothing now. */
