@@ -22,7 +22,10 @@ export type SearchDocument = {
 export type StoredDocument = { id: string; text: string; metadata: Record<string, unknown> };
 
 /** A document that matches. A higher `score` is a better match, among the results of one search. */
-export type SearchResult = StoredDocument & { score: number };
+export type SearchResult = StoredDocument & {
+  /** Higher is a better match. Compare it only within one search. */
+  score: number;
+};
 
 /** Picks the documents of one scope. Without `scope`, it picks those that were added with none. */
 export type ScopeOptions = { scope?: string };

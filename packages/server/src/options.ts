@@ -16,8 +16,16 @@ export type User<Context = unknown> = { userId: string } & (undefined extends Co
   ? { context?: Context }
   : { context: Context });
 
-/** A question that a turn has paused at. `chatId` is the thread's id in the store, which the inspector shows. */
-export type WaitingQuestion = { question: Question; chatId: string; threadId: string; user: User };
+/** A question that a turn has paused at. */
+export type WaitingQuestion = {
+  question: Question;
+  /** The thread's id in the store, which `answerQuestion` and the inspector go by. */
+  chatId: string;
+  /** The client's own id for the thread. */
+  threadId: string;
+  /** Whose thread it is. */
+  user: User;
+};
 
 /** What every handler takes. */
 export type HandlerOptions<Context = unknown> = {

@@ -41,7 +41,9 @@ export function stepWrapperOf(chat: object): StepWrapper {
 
 /** A running chat. Await it for its result, listen to it, or iterate over its events. */
 export class Chat<T> extends EventEmitter<Listeners> implements PromiseLike<T>, AsyncIterable<ChatEvent> {
+  /** The chat's id, which is known at once. */
   readonly id: string;
+  /** The promise that `await chat` waits for. */
   readonly result: Promise<T>;
   readonly #stop = new AbortController();
 

@@ -71,16 +71,23 @@ export type InputOf<Parameters> = Parameters extends {
   : ArgsOf<Parameters>;
 
 export type ToolSpec<Parameters, Returns, Result, Context = unknown, State = unknown> = {
+  /** What the model calls it by. */
   name: string;
+  /** Tells the model what it does, and when to use it. */
   description: string;
+  /** The schema of its arguments, which are checked before it runs. Without one it takes none. */
   parameters?: Parameters;
   /** Checked against what `execute` returns. */
   returns?: Returns;
+  /** Does the work. The model reads what it returns, or the message of what it throws. */
   execute(args: ArgsOf<Parameters>, run: ToolRun<Context, State>): ToolReturn<Result>;
+  /** Whether a chat asks a person before a run. A function decides for each call. */
   needsApproval?: NeedsApproval<ArgsOf<Parameters>, Context, State>;
   /** While this gives false, the tool is neither offered nor run. */
   enabled?: Enabled<Context, State>;
+  /** Whether it may run again when a crash leaves its outcome unknown. */
   idempotent?: boolean;
+  /** The time limit for one call. There is none by default. */
   timeoutMs?: number;
 };
 

@@ -76,7 +76,9 @@ export type OuterChat<Sender = Agent> = {
   message: Message;
   /** The outer chat so far, which ends with `message`. */
   messages: Message[];
+  /** The `context` that your program gave to the run. */
   context: unknown;
+  /** The run's state. */
   state: unknown;
 };
 

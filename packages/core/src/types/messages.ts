@@ -1,7 +1,10 @@
 import { isRecord } from "../util/values.ts";
 
 /** An image or a file. `data` is base64, so that a message stays plain JSON. */
-export type Attachment = { mediaType: string; name?: string } & ({ data: string } | { url: string });
+export type Attachment = {
+  mediaType: string;
+  name?: string;
+} & ({ data: string } | { url: string });
 
 /** What a person or a program says to an agent. */
 export type Input = string | { content: string; attachments: Attachment[] };
@@ -9,8 +12,11 @@ export type Input = string | { content: string; attachments: Attachment[] };
 /** A model's request to run a tool. */
 export type ToolCall = {
   type: "tool_call";
+  /** Ties the call to its result. */
   id: string;
+  /** The tool's name. */
   name: string;
+  /** The arguments, as the model gave them. */
   args: Record<string, unknown>;
   /** What the model wrote, kept only when it could not be read. Such a call never runs. */
   rawArgs?: string;
@@ -18,7 +24,9 @@ export type ToolCall = {
 
 /** The result of a call. */
 export type ToolMessage = {
+  /** The `id` of the call. */
   toolCallId: string;
+  /** The tool's name. */
   name: string;
   /** The text that the model reads. */
   content: string;
@@ -44,6 +52,7 @@ export type Message = {
   to: string;
   /** Its text. A message of calls or results may have none. */
   content: string | null;
+  /** Images or files that go with the text. */
   attachments?: Attachment[];
   /** The calls that the sender's model suggests. */
   toolCalls?: ToolCall[];

@@ -29,7 +29,9 @@ export type ModelRequest = {
    * they can key a cache. The list itself changes once `generate` has settled, so copy it to keep it.
    */
   messages: readonly RequestMessage[];
+  /** The tools that the model may call. */
   tools: readonly ToolDefinition[];
+  /** Whether it must call a tool, or which one. */
   toolChoice?: ToolChoice;
   /** The system message asks for an answer of this shape. A model that can enforce it may. */
   outputSchema?: JsonSchema;
@@ -64,6 +66,7 @@ export type ToolChoice = "auto" | "none" | "required" | { name: string };
 
 /** Connects one request to its chat, for streaming and for an abort. */
 export type ModelRun = {
+  /** Aborts when the chat does. Pass it to your request. */
   signal: AbortSignal;
   /** Reports text as it arrives. */
   onText(text: string): void;
@@ -71,6 +74,7 @@ export type ModelRun = {
   onReasoning?(text: string): void;
   /** Reports that an attempt failed and another follows, so the text so far is void. */
   onRetry(reason: string): void;
+  /** The run's logger, if it has one. */
   logger?: Logger;
   /** For a model that keeps a conversation itself: the same across resumes and a thread's turns, and otherwise unique. */
   conversationId?: string;
@@ -80,8 +84,11 @@ export type ModelRun = {
 
 /** A model's whole reply to one request. */
 export type ModelReply = {
+  /** The reply's text, or null if it has only calls. */
   content: string | null;
+  /** Images or files that the model made. */
   attachments?: Attachment[];
+  /** The calls that the model suggests. */
   toolCalls?: SuggestedCall[];
   /** Plain JSON that comes back on this reply's message, to this model alone. Calls keep their order, not their ids. */
   providerData?: unknown;
@@ -138,10 +145,13 @@ type ModelErrorDetails = {
 /** A request that gave no whole reply. It holds no key, so it is safe to log. */
 export class ModelError extends Error {
   override readonly name: string = "ModelError";
+  /** The kind of failure, which is the same for every provider. */
   declare readonly code: ModelErrorCode;
   /** The `id` of the model: its name and endpoint. */
   declare readonly model: string;
+  /** The HTTP status, if there was a response. */
   declare readonly status?: number;
+  /** The provider's own name for the error. */
   declare readonly providerCode?: string;
   /** How long the provider asked callers to wait. */
   declare readonly retryAfterMs?: number;

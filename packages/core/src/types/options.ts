@@ -20,8 +20,15 @@ export type ChatOptions = {
   carryover?: readonly string[];
 };
 
-/** The most that a run may use. `cost` is in the unit of the models' `price`. */
-export type Budget = { tokens?: number; cost?: number; requests?: number };
+/** The most that a run may use. */
+export type Budget = {
+  /** Input and output tokens together. */
+  tokens?: number;
+  /** In the unit of the models' `price`. */
+  cost?: number;
+  /** Model requests, at every depth. */
+  requests?: number;
+};
 
 export type Replay = "all" | "models";
 

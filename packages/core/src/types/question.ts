@@ -17,8 +17,17 @@ export type QuestionBody =
  */
 export type Question = { id: string; agent: string } & QuestionBody;
 
-/** `args` takes the place of the call's arguments. `by` names whoever decided, for the journal. */
-export type Approval = { approve: boolean; args?: Record<string, unknown>; reason?: string; by?: string };
+/** A person's decision on a call. */
+export type Approval = {
+  /** Whether the call may run. */
+  approve: boolean;
+  /** Arguments that take the place of the call's own. */
+  args?: Record<string, unknown>;
+  /** Why it was refused. The model reads this. */
+  reason?: string;
+  /** Whoever decided, for the journal. */
+  by?: string;
+};
 
 /**
  * A person's answer to a question. One of the kind "approval" takes the object. One of the kind "input" takes text,

@@ -30,6 +30,7 @@ export type Usage = {
 
 /** What a chat gives when it ends or pauses. */
 export type ChatResult<State = unknown> = {
+  /** The id to resume, fork or inspect the chat by, if it had a store. */
   chatId: string;
   /** This chat's messages, `history` included, and none from the chats nested in it. */
   messages: Message[];
@@ -54,24 +55,37 @@ export type ChatResult<State = unknown> = {
 };
 
 /** A call that was cut off, and may or may not have taken effect. A code run is listed as a call to `run_code`. */
-export type UnknownOutcome = { agent: string; toolCall: ToolCall; idempotencyKey: string };
+export type UnknownOutcome = {
+  /** The name of the agent that ran it. */
+  agent: string;
+  /** The call that was cut off. */
+  toolCall: ToolCall;
+  /** The key that the tool was given, by which you can look the attempt up. */
+  idempotencyKey: string;
+};
 
 /** What a stop condition, a hook or a reply function may read. */
 export type ChatState<Context = unknown, State = unknown> = {
+  /** The chat's messages so far. */
   readonly messages: readonly Message[];
+  /** What the chat has used so far. */
   readonly usage: Usage;
+  /** The `context` that your program gave to the run. */
   readonly context: Context;
+  /** The run's state, which only tools can change. */
   readonly state: State;
 };
 
 /** How a failed chat rejects. Its `name` is `AbortError` if it was aborted, and `cause` is what went wrong. */
 export class ChatError extends Error {
   override readonly name: "ChatError" | "AbortError";
+  /** The id to resume the chat by, if it had a store. */
   readonly chatId: string;
   /** The transcript so far, fit to pass as `history`. */
   readonly messages: Message[];
   /** In a sequence, the results of the chats that had already ended. */
   readonly results: ChatResult[];
+  /** What the run had used when it failed. */
   readonly usage: Usage;
 
   constructor(

@@ -9,7 +9,9 @@ export type ToolRun<Context = unknown, State = unknown> = {
   signal: AbortSignal;
   /** The same on every attempt at this call, and different for any other call. */
   idempotencyKey: string;
+  /** The id of the model's call. */
   toolCallId: string;
+  /** The id of the chat. It is missing outside one. */
   chatId?: string;
   /** The `context` that your program gave to the run. */
   context: Context;
@@ -69,7 +71,9 @@ export type Unchecked<Given> = string extends keyof Given ? Given : never;
  * and transforms make it `Args`.
  */
 export interface Tool<Args = unknown, Result = unknown, Input = Args, Context = unknown> extends NeedsContext<Context> {
+  /** What the model calls it by. */
   readonly name: string;
+  /** Tells the model what it does, and when to use it. */
   readonly description: string;
   /** The schema of its arguments. */
   readonly parameters: Schema;
@@ -111,6 +115,7 @@ export type CodeBlock = { language: string; code: string };
 /** The outcome of running a message's code. The exit code 0 means success. */
 export type CodeResult = {
   exitCode: number;
+  /** What the code printed, which the model reads. */
   output: string;
   /** What the code made, for the caller. No model sees it. */
   artifact?: unknown;
