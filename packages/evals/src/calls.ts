@@ -80,9 +80,12 @@ function toolCallsIn(steps: readonly Finished[], unrecorded: Unrecorded): Call[]
       // A hook may have changed what the model wrote.
       if (input?.name && !ran.isEdited) Object.assign(call, { name: input.name, args: input.arguments });
       const isListed = unrecorded.some(({ toolCall }) => toolCall.id === ran.id && keyOf(toolCall) === keyOf(call));
-      call.status = isListed || result.content.includes(NO_RECORD) ? "unrecorded" : result.isError ? "error" : "ok";
+      const isAgent = scopesWithChats.has(parentOf(id));
+      // An agent is live, and its answer may quote the error that one of its own calls got.
+      const hasNoRecord = isListed || (!isAgent && result.content.includes(NO_RECORD));
+      call.status = hasNoRecord ? "unrecorded" : result.isError ? "error" : "ok";
       if (call.name === SEARCH_TOOLS && call.status !== "unrecorded") ran.live = "search";
-      else if (scopesWithChats.has(parentOf(id))) ran.live = "agent";
+      else if (isAgent) ran.live = "agent";
     }
   }
   return all.map(({ call, live }) => ({ call, key: keyOf(call), live }));

@@ -10,7 +10,7 @@ import {
   type StoredChat,
 } from "#core";
 import { isRerun } from "./select.ts";
-import { hasOpening, type ThreadTurn, type Turn, turnsOfRun, turnsOfThread } from "./turns.ts";
+import { hasBlockedChat, hasOpening, type ThreadTurn, type Turn, turnsOfRun, turnsOfThread } from "./turns.ts";
 
 /** Why a chat cannot be evaluated. Nothing is wrong with the agents. */
 export class Skip extends Error {}
@@ -47,6 +47,8 @@ function checkRun(stored: StoredChat, agents: Agents): void {
   const { call, chats, hasNamesakes } = stored.header.opening as Opening;
   if (!stored.end) throw unfinished(stored);
   if (!hasOpening(stored.steps)) throw new Skip("It has no opening message, as when a hook has blocked it.");
+  if (call === "initiateChats" && hasBlockedChat(stored.steps))
+    throw new Skip("A hook has blocked the opening message of one of its chats, so that is not stored.");
   if (hasNamesakes) throw new Skip("It has different agents of one name.");
   if (chats.some(({ summary }) => summary === "function"))
     throw new Skip('It has a summary function, which is not stored. Call it with replay: "tools" in a test instead.');

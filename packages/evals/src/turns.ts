@@ -32,6 +32,11 @@ export function hasOpening(steps: readonly Finished[]): boolean {
   return Boolean(steps.find(({ kind }) => kind === "message")?.outcome);
 }
 
+/** Whether a hook blocked the opening of any chat of a sequence, which is the first step under its position. */
+export function hasBlockedChat(steps: readonly Finished[]): boolean {
+  return steps.some(({ id, kind, outcome }) => kind === "message" && !outcome && /^\d+\.1$/.test(id));
+}
+
 /** The chats of a finished run that is no thread. A sequence may have stopped short of some. */
 export async function turnsOfRun(
   chatId: string,

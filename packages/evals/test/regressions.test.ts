@@ -150,6 +150,33 @@ describe("several agents", () => {
     ]);
   });
 
+  it("an agent that quotes the error of a call with no record is not such a call itself", async () => {
+    const { store, stored, botOf } = shop();
+    const boss = (order) => {
+      const model = scriptedModel(({ messages }) => (messages.length > 1 ? messages.at(-1).content : refunds(order)));
+      return agent("boss", {
+        model: script(call("bot", { message: "Pay." }), "Done."),
+        tools: [botOf(model).asTool()],
+      });
+    };
+    await boss(1).run("Refund.", stored);
+    const [{ after, unrecordedCalls }] = (await evaluate(boss(2), { store })).chats[0].turns;
+    expect(after.calls[0]).toMatchObject({ name: "bot", status: "ok", result: expect.stringContaining("not run") });
+    expect(unrecordedCalls).toMatchObject([{ name: "refund" }]);
+  });
+
+  it("a sequence is skipped if a hook blocked a later chat, so that no model is sent a stand-in for its text", async () => {
+    const { store, stored, bot } = shop();
+    const sender = agent("lead");
+    const recipient = bot("Hello.");
+    const hooks = { beforeSend: ({ content }) => (content.includes("Secret") ? "block" : undefined) };
+    const chats = ["Hi.", "Secret."].map((message) => ({ sender, recipient, message, maxTurns: 1 }));
+    await initiateChats(chats, { ...stored, hooks, silent: true });
+    expect((await evaluate([sender, bot()], { store, hooks })).chats).toMatchObject([
+      { status: "skipped", problem: expect.stringContaining("blocked the opening message of one of its chats") },
+    ]);
+  });
+
   it("what a tool did inside is on neither side", async () => {
     const { store, stored, bot } = shop();
     const inner = bot(refunds(1), "Ok.");
