@@ -1,4 +1,4 @@
-import { fileStore, JournalError, withArtifact } from "conversable";
+import { ConversableAgent, fileStore, initiateChats, JournalError, withArtifact } from "conversable";
 import { expect, test } from "vitest";
 import { probeFile } from "../../stores/src/file/scan.ts";
 import { ChatReader } from "../src/index.ts";
@@ -37,6 +37,28 @@ test("a search takes its text literally, prefers the whole of it, and leaves out
   expect([await idsOf("whale"), await idsOf("narwhal")]).toEqual([[], ["words"]]);
   expect(await get("chats", { limit: 1 })).toHaveLength(1);
   expect(await get("chats", { status: "paused" })).toEqual([]);
+});
+
+test("a search finds what is copied from the page: arguments, text over Markdown's marks, and an inner agent", async () => {
+  const { get, store } = await serve();
+  const recipient = butler(() => "**Total**: 80 (`EUR`), paid **late**.");
+  const outer = new ConversableAgent({ name: "Agency" });
+  await outer
+    .registerNestedChats([{ recipient, maxTurns: 1 }], { trigger: () => true })
+    .run("Hi.", { store, chatId: "c" });
+  for (const search of ['{"city": "Oslo"}', '"city":"Oslo"', "Total: 80 (EUR), paid late.", "(`EUR`)", "Butler"])
+    expect(await get("chats", { search }), search).toHaveLength(1);
+  for (const search of ['"city": "Bergen"', "Total;", "_tools"])
+    expect(await get("chats", { search }), search).toEqual([]);
+});
+
+test("a sequence is listed as blocked, although a branch after the blocked one ended well", async () => {
+  const { get, store } = await serve();
+  const sender = new ConversableAgent({ name: "Lead" });
+  const chats = ["Secret.", "Hi."].map((message) => ({ sender, recipient: butler(), message, maxTurns: 1, after: [] }));
+  const hooks = { beforeSend: ({ content }) => (content === "Secret." ? "block" : undefined) };
+  await initiateChats(chats, { store, hooks, silent: true });
+  expect(await get("chats", { status: "blocked" })).toHaveLength(1);
 });
 
 test("a table has every column of any row, and its CSV holds no formula", async () => {

@@ -2,7 +2,7 @@ import { isRetryable, messageOf } from "#core";
 import type { Copy, Summary } from "../wire.ts";
 import type { OpenChat } from "./open-chat.ts";
 import { type Journals, probeAll } from "./probe.ts";
-import { excerptOf, patternOf, searchableText } from "./search.ts";
+import { excerptOf, patternOf, searchableText, speakersOf } from "./search.ts";
 import { damagedSummary, withClaim } from "./summary.ts";
 
 const READS_AT_ONCE = 8;
@@ -20,7 +20,7 @@ export type Filter = {
 type Read = (id: string, version: string, isChanging: boolean) => Promise<OpenChat>;
 
 /** A journal that holds no chat, or none yet, has no `summary`. */
-type Entry = { version: string; summary?: Summary; text?: string };
+type Entry = { version: string; summary?: Summary; speakers?: string[]; text?: string };
 
 type Listed = Entry & { summary: Summary };
 
@@ -59,10 +59,10 @@ export class ChatIndex {
   async #holding(chats: Listed[], terms: string[], limit = Infinity): Promise<Summary[]> {
     const patterns = terms.map(patternOf);
     const found: Summary[] = [];
-    for (const { summary, version, text: kept } of chats) {
+    for (const { summary, version, speakers = [], text: kept } of chats) {
       if (found.length >= limit) break;
       const { id, status, cause = "", agents } = summary;
-      const facts = [id, status, cause, ...agents].join("\0");
+      const facts = [id, status, cause, ...agents, ...speakers].join("\0");
       const text = kept ?? (await this.#entryOf(id, version, false)).text ?? "";
       if (!patterns.every((pattern) => pattern.test(facts) || pattern.test(text))) continue;
       const [match] = patterns.flatMap((pattern) => excerptOf(text, pattern) ?? []);
@@ -91,15 +91,15 @@ export class ChatIndex {
     };
     await Promise.all(Array.from({ length: READS_AT_ONCE }, readChanged));
     return [...probes].flatMap(([id, { isHeld }]) => {
-      const { version, summary, text } = this.#entries.get(id) as Entry;
-      return summary ? { version, text, summary: withClaim(summary, isHeld) } : [];
+      const { version, summary, speakers, text } = this.#entries.get(id) as Entry;
+      return summary ? { version, speakers, text, summary: withClaim(summary, isHeld) } : [];
     });
   }
 
   async #entryOf(id: string, version: string, isChanging: boolean): Promise<Entry> {
     try {
       const { stored, summary } = await this.#read(id, version, isChanging);
-      return { version, summary, text: searchableText(stored) };
+      return { version, summary, speakers: speakersOf(stored), text: searchableText(stored) };
     } catch (error) {
       // An outage says nothing about the chat.
       if (isRetryable(error)) throw error;

@@ -1,5 +1,5 @@
 import { escapeRegExp, type Finished, isRecord, type Message, printable, type ToolCall } from "#core";
-import { bytesOf } from "../values.ts";
+import { bytesOf, describe } from "../values.ts";
 import type { Excerpt, Found } from "../wire.ts";
 import { type Contents, plansOf } from "./contents.ts";
 
@@ -7,6 +7,9 @@ const MAX_SEARCH_LENGTH = 500;
 const CONTEXT = { before: 24, after: 100 };
 /** Stands between two texts, so that no match runs from one into the next. */
 const SEPARATOR = "\0";
+const MARKS = "[*_`]{0,3}";
+/** Where in a word Markdown's marks often stand, as in `**Total**:`. */
+const BESIDE_PUNCTUATION = /(?<![*_`])(?=[.,:;!?)])|(?<=\()(?![*_`])/;
 
 /**
  * Matches a text in any case. It also matches where a reader sees that text: over a line break, over Markdown's marks
@@ -19,12 +22,13 @@ export function patternOf(text: string): RegExp {
     .trim()
     .split(/\s+/)
     .map((word) => word.replace(/\\+|"|[^\\"]+/g, sourceOf));
-  return new RegExp(words.join("[*_`]{0,3}\\s+[*_`]{0,3}"), "iu");
+  return new RegExp(words.join(`${MARKS}\\s+${MARKS}`), "iu");
 }
 
 function sourceOf(part: string): string {
   if (part === '"') return '\\\\?"';
-  return part.startsWith("\\") ? `\\\\{${part.length},${2 * part.length}}` : escapeRegExp(part);
+  if (part.startsWith("\\")) return `\\\\{${part.length},${2 * part.length}}`;
+  return part.split(BESIDE_PUNCTUATION).map(escapeRegExp).join(MARKS);
 }
 
 export function excerptOf(text: string, pattern: RegExp): Excerpt | undefined {
@@ -70,6 +74,8 @@ class Texts {
   /** What a reader is shown of a message, a result or a call. Ids and the names of fields are left out. */
   addSaid(said: Partial<Message & ToolCall>): this {
     this.add(said.content).add(said.name).add(said.rawArgs).add(said.args).add(said.artifact);
+    // Arguments are pasted as the page shows them, or as a log or the terminal does.
+    if (said.args) this.add(describe(said.args)).add(JSON.stringify(said.args));
     for (const { name } of said.attachments ?? []) this.add(name);
     for (const part of [...(said.toolCalls ?? []), ...(said.toolResults ?? [])]) this.addSaid(part);
     return this;
@@ -92,6 +98,12 @@ export function searchableText(chat: Contents): string {
   }
   for (const step of chat.steps) texts.addStep(step);
   return texts.add(chat.state).toString();
+}
+
+/** The names of the agents that sent a message, at every depth. */
+export function speakersOf({ steps }: Contents): string[] {
+  const names = new Set(steps.filter(({ kind }) => kind === "message").map(({ agent }) => agent));
+  return [...names].filter((name) => !name.endsWith("_tools"));
 }
 
 /** Where a chat holds a text. */

@@ -33,7 +33,9 @@ export function unansweredTurnsOf({ turns }: Contents): UnansweredTurn[] {
 /** Why a run stopped. Nothing if it crashed, or has not been run since it was answered or forked. */
 function endingOf({ end, stop, budget }: Ending): Standing | undefined {
   if (!end && !stop) return undefined;
-  const status = oneLine(String(end ? (end.chats.at(-1)?.stopReason ?? "terminated") : stop?.reason));
+  // The branches beside a blocked chat go on, so it need not be the last.
+  const telling = end?.chats.find((chat) => chat?.stopReason === "blocked") ?? end?.chats.at(-1);
+  const status = oneLine(String(end ? (telling?.stopReason ?? "terminated") : stop?.reason));
   if (status === "budget") return { status, cause: spentBudget(budget) };
   if (stop?.error) return { status, cause: oneLine(stop.error.message ?? stop.error.type, 2000) };
   return status === "aborted" ? { status, cause: "Its signal, abort() or Ctrl-C stopped it." } : { status };
