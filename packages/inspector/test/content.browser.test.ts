@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { withArtifact } from "conversable";
+import { ConversableAgent, withArtifact } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { expect, test } from "vitest";
-import { button, eventually, inspector } from "./browser.ts";
+import { button, eventually, inspector, PHONE } from "./browser.ts";
 import { butler, call } from "./chats.ts";
 
 test("a table of 5,000 rows has pages, whole cells and a download", async () => {
@@ -66,4 +66,29 @@ test("Markdown is rendered, with no raw HTML, no image and no link but to the we
   expect(await body.innerText()).toMatch(
     /<u>raw<\/u> \[Image not loaded: map http.*\[run\]\(javascript.*\[1\]: Almanac/s,
   );
+});
+
+test("a monologue that opens with recalled memories is named as one", async () => {
+  const { main, open, store } = await inspector();
+  const memory = { tools: [], check() {}, recall: async () => ["Lives in Oslo."] };
+  await butler(undefined, { memory }).run("Hi.", { store, chatId: "c" });
+  await open({ chat: "c" });
+  await button(main, /^Butler's monologue/).click();
+  await main.getByText("Lives in Oslo.").waitFor();
+});
+
+test("on a phone, a result deep in a team keeps its caption and its whole id", async () => {
+  const { main, open, store } = await inspector(PHONE);
+  const around = (recipient, name) =>
+    new ConversableAgent({ name }).registerNestedChats([{ recipient, maxTurns: 1 }], { trigger: () => true });
+  const team = ["A", "B", "C"].reduce(
+    around,
+    butler(() => Promise.reject(new Error("No signal."))),
+  );
+  await team.run("Hi.", { store, chatId: "c" });
+  await open({ chat: "c" });
+  await button(main, "Unfold all").click();
+  const line = main.locator(".result > .line");
+  const cutOff = (element) => [element, ...element.children].map((each) => each.scrollWidth > each.clientWidth);
+  expect(await line.evaluate(cutOff)).toEqual([false, false, false]);
 });

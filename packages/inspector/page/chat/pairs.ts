@@ -16,7 +16,8 @@ function roleOf(row: Row): string {
     message: row.kind === "message" && [row.said.from, row.said.to],
     note: row.kind === "note" && [row.step.agent, row.step.kind],
     fold: row.kind === "fold" && row.fold.title,
-    divider: row.kind === "divider" && row.title,
+    // A rerun leaves out the turns that were never answered, so its later ones have other numbers.
+    divider: true,
     scriptCall: true,
   }[row.kind];
   return JSON.stringify([row.kind, row.folds.length, who, tools]);

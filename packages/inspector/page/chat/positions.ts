@@ -21,3 +21,9 @@ export function agentResultsIn(steps: Step[]): Set<Step> {
   const holdChats = new Set(steps.map(({ chat }) => parentOf(chat)));
   return new Set(steps.filter(({ id, kind }) => kind === "tool" && holdChats.has(parentOf(id))));
 }
+
+/** Leaves out what a tool or a script did on its way to its result. */
+export function withoutToolWork(steps: Step[]): Step[] {
+  const runs = new Set(steps.filter(({ kind }) => kind === "tool" || kind === "code").map(({ id }) => id));
+  return steps.filter(({ id }) => !positionsAround(parentOf(id)).some((position) => runs.has(position)));
+}

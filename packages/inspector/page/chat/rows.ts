@@ -33,6 +33,13 @@ function leadsTo(step: Step, next: Step | undefined): boolean {
   return (step.kind === "code" || step.kind === "reply") && next.kind === "message";
 }
 
+/** Names a fold by its first step, and the one that led to it. */
+function foldTitleOf({ agent, said }: Step, source: Step | undefined): string {
+  if (!said || source?.inMonologue) return `${agent}'s monologue`;
+  // Recalled memories open a monologue from the side of its tools.
+  return agent === `${said.to}_tools` ? `${said.to}'s monologue` : `${agent}'s chat with ${said.to}`;
+}
+
 /** A chat as a flat list, which is what can be drawn a screenful at a time. */
 export function rowsOf({ steps, opening, summary, unanswered }: LiveChat): Row[] {
   const noun = summary.turns === undefined ? "Chat" : "Turn";
@@ -65,9 +72,7 @@ export function rowsOf({ steps, opening, summary, unanswered }: LiveChat): Row[]
     }
     if (folds.some(({ id }) => !isInside(step.chat, id))) folds = folds.filter(({ id }) => isInside(step.chat, id));
     if (step.chat === root || step.chat === folds.at(-1)?.id) return;
-    const title =
-      step.said && !source?.inMonologue ? `${step.agent}'s chat with ${step.said.to}` : `${step.agent}'s monologue`;
-    const fold = { id: step.chat, title, messages: 0, errors: 0, tools: new Set<string>() };
+    const fold = { id: step.chat, title: foldTitleOf(step, source), messages: 0, errors: 0, tools: new Set<string>() };
     rows.push({ kind: "fold", key: `fold ${fold.id}`, folds, fold });
     folds = [...folds, fold];
   }

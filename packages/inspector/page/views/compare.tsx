@@ -2,6 +2,7 @@ import { useContext, useMemo, useState } from "preact/hooks";
 import type { Summary } from "../../src/wire.ts";
 import { totalsOf } from "../chat/heading.tsx";
 import { changesIn, type Pair, pairsOf } from "../chat/pairs.ts";
+import { withoutToolWork } from "../chat/positions.ts";
 import { type Row, rowsOf } from "../chat/rows.ts";
 import { type LiveChat, useChat } from "../chat/use-chat.ts";
 import { count } from "../format.ts";
@@ -30,11 +31,15 @@ function itemsOf(pairs: Pair[], showsAll: boolean): Item[] {
   return items;
 }
 
+/** A rerun asks nobody and takes only a tool's result, so the questions and inner work that it lacks are no difference. */
+const repeatableRowsOf = (chat: LiveChat): Row[] =>
+  rowsOf({ ...chat, steps: withoutToolWork(chat.steps) }).filter(
+    (row) => row.kind !== "note" || !["question", "answer"].includes(row.step.kind),
+  );
+
 function compare(original: LiveChat, copy: LiveChat): Pair[] {
-  // A rerun asks nobody, so the questions that it lacks are no difference.
-  const counts = (row: Row) =>
-    !copy.summary.isRerun || row.kind !== "note" || !["question", "answer"].includes(row.step.kind);
-  return pairsOf(rowsOf(original).filter(counts), rowsOf(copy).filter(counts));
+  const compared = copy.summary.isRerun ? repeatableRowsOf : rowsOf;
+  return pairsOf(compared(original), compared(copy));
 }
 
 /** A fork or a rerun beside its original. */

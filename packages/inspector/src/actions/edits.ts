@@ -29,6 +29,7 @@ export function editableOf({ kind, outcome }: Finished): Editable | undefined {
       return { ...text(problem ?? output), isError: exitCode !== 0 };
     }
     case "call":
+    case "chats":
     case "question":
     case "window":
       return undefined;
