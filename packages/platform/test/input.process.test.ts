@@ -34,6 +34,36 @@ describe("with piped input", () => {
   );
 });
 
+test("a branch's question comes after its call and stays last, while another branch streams and ends", async () => {
+  const { child, ended, printed } = launch(
+    nodeCommand(`
+      import { ConversableAgent, initiateChats, tool } from "conversable";
+      import { scriptedModel } from "conversable/testing";
+      const once = (start) => new Promise(start);
+      let begin;
+      const begun = once((resolve) => { begin = resolve; });
+      const pay = tool({ name: "pay", description: "Pay.", needsApproval: true, execute: () => "Paid." });
+      const model = scriptedModel(({ messages }) => begun.then(() => messages.length > 1 ? "Done." : { toolCalls: [{ name: "pay" }] }));
+      async function generate(_, { onText }) {
+        onText("Once");
+        begin();
+        await once((resolve) => process.stdin.on("newListener", (name) => name === "data" && resolve()));
+        onText(" more.");
+        return { content: "Once more." };
+      }
+      const agents = [{ name: "payer", model, tools: [pay] }, { name: "teller", model: { id: "teller", generate } }];
+      const sender = new ConversableAgent({ name: "lead" });
+      const chats = agents.map((each) => ({ sender, recipient: new ConversableAgent(each), message: "Go.", maxTurns: 1, after: [] }));
+      await initiateChats(chats).on("end", ({ id }) => id === "2" && console.log("<teller ended>"));
+    `),
+  );
+  await printed(/<teller ended>/);
+  child.stdin.end("y\n");
+  expect((await ended).output).toMatch(
+    /Once\n.*call \[\w+\] pay \{\}\npayer is asked [^\n]*\nApprove\? \([^)]*\) <teller ended>\n.*Once more\..*Paid\./s,
+  );
+});
+
 const hasPython = spawnSync("python3", ["-c", "import pty"]).status === 0;
 
 test.for([

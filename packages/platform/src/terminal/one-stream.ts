@@ -6,9 +6,12 @@ const isUnder = (id: string, position: string): boolean => position === "" || `$
 
 /**
  * Holds back the events of chats that run beside the one whose text is being streamed, until that text is whole.
- * `streamId` gives the id of the request that `print` is in the middle of.
+ * `streamId` gives the id of the request that `print` is in the middle of. `flush` stops waiting for that text.
  */
-export function oneStreamAtATime(print: TranscriptPrinter, streamId: () => string | undefined): TranscriptPrinter {
+export function oneStreamAtATime(
+  print: TranscriptPrinter,
+  streamId: () => string | undefined,
+): { take: TranscriptPrinter; flush(): void } {
   const chats = new Set<string>();
   let held: Event[] = [];
 
@@ -24,12 +27,7 @@ export function oneStreamAtATime(print: TranscriptPrinter, streamId: () => strin
       return;
     }
     // A chat around the stream goes on or ends only when all its inner chats have, so no more of the text will come.
-    if (stream !== undefined && chat !== chatOf(stream) && ["message", "end", "failure"].includes(type)) {
-      while (held.length > 0) {
-        print(...(held.shift() as Event));
-        release();
-      }
-    }
+    if (stream !== undefined && chat !== chatOf(stream) && ["message", "end", "failure"].includes(type)) flush();
     print(type, event);
     if (type === "end") chats.delete(id);
     if (streamId() === undefined) release();
@@ -41,5 +39,12 @@ export function oneStreamAtATime(print: TranscriptPrinter, streamId: () => strin
     for (const event of events) take(...event);
   }
 
-  return take;
+  function flush(): void {
+    while (held.length > 0) {
+      print(...(held.shift() as Event));
+      release();
+    }
+  }
+
+  return { take, flush };
 }

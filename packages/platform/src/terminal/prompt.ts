@@ -3,13 +3,14 @@ import type { Terminal } from "../../../core/src/types/platform.ts";
 import type { Question } from "../../../core/src/types/question.ts";
 import { printable } from "../../../core/src/util/text.ts";
 import { readLine } from "./lines.ts";
+import { withScreen } from "./screen.ts";
 
 // There is one terminal, so the questions of all chats take turns.
 let queue: Promise<unknown> = Promise.resolve();
 
 export const askAtTerminal: Terminal["ask"] = (question, unseen, signal) => {
   const reply = queue.then(async () => {
-    const line = await readLine(printable(promptFor(question, unseen)), signal);
+    const line = await withScreen(() => readLine(printable(promptFor(question, unseen)), signal));
     signal.throwIfAborted();
     if (typeof line === "string") return line;
     if (question.kind === "input") return { answer: line.text };

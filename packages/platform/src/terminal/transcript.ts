@@ -4,6 +4,7 @@ import { printable, truncate } from "../../../core/src/util/text.ts";
 import { Branches } from "./branches.ts";
 import { type Paint, painterFor } from "./colour.ts";
 import { oneStreamAtATime } from "./one-stream.ts";
+import { printUnlessAsking, unfinished } from "./screen.ts";
 
 type Output = { write(text: string, done?: (error?: Error | null) => void): unknown; isTTY?: boolean } & Partial<
   Pick<NodeJS.EventEmitter, "once" | "listenerCount">
@@ -31,11 +32,18 @@ export function transcriptPrinter(output: Output): TranscriptPrinter {
   const print: TranscriptPrinter = (type, event) =>
     (transcript as Partial<Record<keyof Shown, (event: never) => void>>)[type]?.(event as never);
   const inOrder = oneStreamAtATime(print, () => transcript.streamId);
-  return (type, event) => {
-    if (type === "start" && "id" in event) branches.start(event.id);
-    if (type === "end" && "id" in event) branches.end(event.id);
-    inOrder(type, event);
-  };
+  function flush(): void {
+    inOrder.flush();
+    transcript.interrupt();
+  }
+  return (type, event) =>
+    printUnlessAsking(() => {
+      if (type === "start" && "id" in event) branches.start(event.id);
+      if (type === "end" && "id" in event) branches.end(event.id);
+      inOrder.take(type, event);
+      if (transcript.streamId === undefined) unfinished.delete(flush);
+      else unfinished.add(flush);
+    });
 }
 
 /** Prints a chat as it goes. What agents say is indented under a heading, so it cannot pass for one. */
@@ -54,6 +62,11 @@ class Transcript {
 
   get streamId(): string | undefined {
     return this.#stream?.id;
+  }
+
+  /** Ends the line of a streamed text. Its rest comes under a new heading. */
+  interrupt(): void {
+    this.#endStream();
   }
 
   textDelta({ id, agent, to, text, depth }: Shown["textDelta"]): void {
