@@ -32,7 +32,7 @@ export type CallPart = {
   args: ToolCall["args"];
   question?: Question;
   approved?: boolean;
-  result?: { content?: string; isError?: boolean };
+  result?: { content?: string; isError?: boolean; isUnknown?: boolean };
 };
 /** A message of a nested chat or a monologue, or the output of code. */
 export type InnerPart = { type: "inner"; id: string; from: string; to: string; text: string };
@@ -158,9 +158,9 @@ export class Reply {
     if (!this.parts.has(id)) this.#set({ type: "call", id, agent, name, args });
   }
 
-  #addResult(chat: string, { toolCallId, content, isError }: ToolMessage): void {
+  #addResult(chat: string, { toolCallId, content, isError, outcomeUnknown }: ToolMessage): void {
     const call = this.#call(chat, toolCallId);
-    if (call && !call.result) this.#set({ ...call, result: { content, isError } });
+    if (call && !call.result) this.#set({ ...call, result: { content, isError, isUnknown: Boolean(outcomeUnknown) } });
   }
 
   /** Whoever approves must see the call that would run, which hooks and defaults may have changed. */

@@ -37,6 +37,8 @@ export async function runTurn(caller: Caller, active: ActiveTurn, work: Work, an
     const isPlainReply = work.type === "send" && !["paused", "budget", "blocked"].includes(result.stopReason);
     return isPlainReply ? { status: "done" } : await reload(settings, active);
   } catch (error) {
+    // Calls that run side by side announce their results together, so some may be in the journal alone.
+    if (turn.isStored) await reload(settings, active).catch(() => {});
     if (stopper.signal.aborted) return { status: "stopped" };
     // A hook's error may quote the very text that it was to remove.
     const detail = error instanceof ChatError && mayBeFromHook(error.cause) ? "A hook failed." : messageOf(error);

@@ -4,10 +4,12 @@ import { checkMessageId, checkThreadId } from "../input.ts";
 import type { Settings, User } from "../options.ts";
 import { Refusal } from "../refusal.ts";
 import { type ActiveTurn, type Registry, registryOf } from "./registry.ts";
+import type { Work } from "./run.ts";
 import { Runner, runsElsewhere } from "./runner.ts";
 import {
   currentChatId,
   deleteThread,
+  hasCutOffCall,
   isBusy,
   isDamaged,
   prefixOf,
@@ -18,6 +20,12 @@ import { keyOf, Turn } from "./turn.ts";
 
 const questionsOf = ({ steps }: StoredTurn): Question[] =>
   steps.flatMap(({ kind, outcome }) => (kind === "question" ? (outcome as Question) : []));
+
+/** Goes on as far as the stored answers allow, although other questions are still open. */
+const AS_ANSWERED: Work = { type: "answer", answers: {} };
+
+const CUT_OFF =
+  "A call for this reply was cut off and may have taken effect, so it cannot be regenerated. Send a new message.";
 
 /** One user's thread, for the length of one request. */
 export class ServedThread {
@@ -76,6 +84,7 @@ export class ServedThread {
       const hasReply = status === "done" || status === "waiting";
       // An edit that changes nothing is a repeated request, and a turn with no reply has nothing to drop.
       if (!active && stored === thread.latest && (isEdit || !hasReply)) return this.#send(thread, id, sent);
+      if (hasCutOffCall(stored)) throw new Refusal(409, CUT_OFF);
       // A message that a hook blocked was not kept.
       return this.#replace(id, status === "blocked" ? sent : stored.entry.message, { keepsTools: true });
     });
@@ -178,7 +187,8 @@ export class ServedThread {
     if (stored && stored === latest && !stored.recording.end)
       return this.#runner.resume(thread, stored, { type: "send", message });
     // What staff have decided is carried out first, since a new message would drop it.
-    if (latest && thread.isAnswered && this.#runner.isIdle) this.#runner.adopt(thread, latest);
+    if (latest && thread.isAnswered && this.#runner.isIdle)
+      this.#runner.resume(thread, latest, latest.openQuestions.length > 0 ? AS_ANSWERED : { type: "recover" });
     return this.#runner.start(new Turn(thread.chatId, id, message), { type: "send", message });
   }
 

@@ -62,6 +62,10 @@ export async function endsAt(store: Store, homeId: string, { chatId, length, las
 export const isDamaged = (error: unknown): boolean => error instanceof JournalError && error.code === "damaged";
 export const isBusy = (error: unknown): boolean => error instanceof JournalError && error.code === "busy";
 
+/** Whether a call or code that must not run twice began and has no result. A fork would not know that it began. */
+export const hasCutOffCall = ({ recording: { started, steps } }: StoredTurn): boolean =>
+  [...started.values()].some(({ id, kind, attempt }) => !steps.has(id) && (attempt !== undefined || kind === "code"));
+
 /** Beyond this many entries, reading a whole journal takes longer than claiming it to read its end. */
 const LONG_JOURNAL = 256;
 
@@ -106,11 +110,11 @@ export class StoredThread {
     return this.turns.at(-1);
   }
 
-  /** Whether the latest turn has all its answers, and has not gone on since. */
+  /** Whether the latest turn has been given an answer while paused, and has not gone on since. */
   get isAnswered(): boolean {
-    const { latest } = this;
-    const last = latest?.entries.findLast(({ kind }) => kind !== "answer");
-    return last?.type === "stop" && last.reason === "paused" && latest?.openQuestions.length === 0;
+    const entries = this.latest?.entries ?? [];
+    const last = entries.findLast(({ kind }) => kind !== "answer");
+    return last?.type === "stop" && last.reason === "paused" && last !== entries.at(-1);
   }
 
   find(key: string): StoredTurn | undefined {

@@ -66,6 +66,7 @@ function resultOf(
   if (approved === false) return { isError: true, content: "The call was not approved." };
   if (!result) return hasEnded ? { isError: true, content: "The call did not finish." } : undefined;
   if (showTools) return result;
+  if (result.isUnknown) return { isError: true, content: "The call was cut off, and may have taken effect." };
   return result.isError ? { isError: true, content: "The call failed." } : {};
 }
 

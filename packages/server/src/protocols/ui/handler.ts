@@ -68,14 +68,14 @@ async function rejoin(sdk: AiSdk, request: Request, thread: ServedThread): Promi
   return isDue ? stream(sdk, request, thread, turn, { waitsForStaff: true }) : noContent();
 }
 
-/** The client posts its whole history, which a user can forge. Only the last message is read. */
+/** The client posts its whole history, which a user can forge. Only one message is read. */
 async function post(
   sdk: AiSdk,
   request: Request,
   thread: ServedThread,
   body: Record<string, unknown>,
 ): Promise<Response> {
-  const last: unknown = body.message ?? (Array.isArray(body.messages) ? body.messages.at(-1) : undefined);
+  const last: unknown = body.message ?? newMessageIn(body);
   if (!isRecord(last) || !Array.isArray(last.parts))
     throw new Refusal(400, 'The body needs "messages" or "message", and the last message needs "parts".');
   if (last.role === "assistant") {
@@ -95,6 +95,18 @@ async function post(
     thread,
     await (isRedo ? thread.redo(last.id, message, { isEdit }) : thread.send(last.id, message)),
   );
+}
+
+/**
+ * The last message, unless the request names the latest reply, which stands before any answers to its questions for
+ * text. The SDK also names a reply that the user has left half answered, when it repeats a later message.
+ */
+function newMessageIn({ messages, messageId }: Record<string, unknown>): unknown {
+  if (!Array.isArray(messages)) return undefined;
+  const reply = messages.filter(isRecord).findLast(({ role }) => role === "assistant");
+  const parts = reply?.id === messageId && Array.isArray(reply?.parts) ? reply.parts : [];
+  const states = parts.filter(isRecord).map(({ state }) => state);
+  return states.includes("approval-responded") && !states.includes("approval-requested") ? reply : messages.at(-1);
 }
 
 function answersIn(parts: unknown[]): Map<string, Answer> {
