@@ -18,8 +18,9 @@ class State implements ChatState<Message> {
     this.messages = this.messages.slice(0, -1);
   }
 
+  /** A message after a reply that goes on was the answer to its question. As in the history, only the reply stays. */
   replaceMessage(index: number, message: Message): void {
-    this.messages = this.messages.with(index, this.snapshot(message));
+    this.messages = [...this.messages.slice(0, index), this.snapshot(message)];
   }
 
   snapshot<T>(value: T): T {
@@ -54,8 +55,13 @@ export class Thread extends AbstractChat<Message> {
       state,
       transport,
       onError: (error) => isOffline(error) && this.#reconnectSoon(),
-      // A stream that just stops is no success.
-      onFinish: ({ finishReason, isAbort, isError }) => finishReason || isAbort || isError || this.#reconnectSoon(),
+      onFinish: ({ finishReason, isAbort, isError }) => {
+        // A stream that just stops is no success.
+        if (!finishReason && !isAbort && !isError) this.#reconnectSoon();
+        // A new message refuses an earlier reply's calls, even one that was approved here and not yet sent.
+        const hasOvertaken = this.messages.slice(0, -1).some(({ metadata }) => metadata?.status === "asking");
+        if (finishReason && hasOvertaken) void this.load();
+      },
     });
   }
 

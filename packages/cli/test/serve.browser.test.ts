@@ -4,8 +4,8 @@ import { serveDesk } from "./start-serve.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 
-async function open(options) {
-  const server = await serveDesk();
+async function open({ file, ...options } = {}) {
+  const server = await serveDesk({ file });
   const page = await newTab(server.url, options);
   await page.goto(server.url);
   const log = page.getByRole("log");
@@ -73,6 +73,27 @@ test("a reply streams, is stopped by a key, and goes on through a reload and a c
   await say("Fail.");
   await log.getByText("The model is out of order.").waitFor();
   await button("Try again").waitFor();
+});
+
+test("a new message shows every call that it overtook as refused", async () => {
+  const { log, button, say } = await open();
+  await say("Refund A17 and A18.");
+  await eventually(() => button("Approve").count()).toBe(2);
+  await button("Approve").first().click();
+  await say("Never mind.");
+  await log.getByText("This reply was stopped.").waitFor();
+  expect((await log.locator("summary small").allTextContents()).slice(-2)).toEqual(["Refused", "Refused"]);
+});
+
+test("the answer to a question for text joins the reply, and an approval can follow it", async () => {
+  const { log, button, say, replied } = await open({ file: "packages/cli/test/fixtures/panel.ts" });
+  await say("Begin.");
+  await log.getByText("It is your turn, as Guest.").waitFor();
+  await say("Pay it.");
+  await button("Approve").click();
+  await replied("Pay it.", "Done.");
+  await button("Regenerate").waitFor();
+  expect(await log.getByLabel("You", { exact: true }).allTextContents()).toEqual(["Begin."]);
 });
 
 test("Markdown is drawn, but no HTML, script link or remote image is", async () => {

@@ -10,11 +10,11 @@ export const command = (args, env, flags = []) =>
   );
 
 /** The built command, serving the desk on a new store. `release` lets its slow replies finish. */
-export async function serveDesk({ flags = [], store = join(scratchFolder(), "chats") } = {}) {
+export async function serveDesk({ file = DESK, flags = [], store = join(scratchFolder(), "chats") } = {}) {
   const GO = join(scratchFolder(), "go");
   let running: ReturnType<typeof launch>;
   async function start(port = "0") {
-    running = command([DESK, "--store", store, "--port", port, "--json"], { GO }, flags);
+    running = command([file, "--store", store, "--port", port, "--json"], { GO }, flags);
     return JSON.parse((await running.printed(/^{.*}$/m))[0]).url;
   }
   const url = await start();
