@@ -1,7 +1,7 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { scriptedModel } from "conversable/testing";
 import { expect, test, vi } from "vitest";
-import { agent, silent } from "./support.ts";
+import { add, agent, call, script, silent } from "./support.ts";
 
 test("a raw AI SDK model is refused with the name of its adapter", () => {
   const model = createAnthropic({ apiKey: "none", baseURL: "http://127.0.0.1:9" })("claude");
@@ -19,4 +19,12 @@ test("a pair that keeps saying TERMINATE stops, and is told what is missing", as
   ]);
   expect((await start({ maxTurns: 9 })).stopReason).toBe("maxTurns");
   warned.mockRestore();
+});
+
+test("an inner chat that is cut short names its limit", async () => {
+  const recipient = agent("clerk", { model: script(call("add", { a: 1, b: 2 })) });
+  recipient.registerForLlm(add);
+  recipient.registerForExecution(add);
+  const owner = agent("owner").registerNestedChats([{ recipient, maxTurns: 1 }], { trigger: () => true });
+  await expect(owner.run("Add.")).rejects.toThrow('"maxTurns" of its inner chat');
 });

@@ -16,7 +16,7 @@ type Ending = Pick<ChatResult, "stopReason" | "summary" | "usage"> & Partial<Pic
 
 const NO_ANSWER: Partial<Record<StopReason, string>> = {
   maxAutoReplies: 'Raise "maxConsecutiveAutoReply" if it needs more rounds of calls.',
-  maxTurns: 'Raise the group\'s "maxRound" if it needs more.',
+  maxTurns: 'Raise the "maxTurns" of its inner chat, or the "maxRound" of its group.',
   terminated: "Its reply was empty. It needs a model, a reply function or nested chats that give text.",
 };
 
