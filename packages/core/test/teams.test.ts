@@ -1,4 +1,4 @@
-import { initiateChats, memoryStore, resumeChat, Type, withArtifact } from "conversable";
+import { forkChat, initiateChats, listSteps, memoryStore, resumeChat, Type, withArtifact } from "conversable";
 import { scriptedModel } from "conversable/testing";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { platform } from "#platform";
@@ -391,6 +391,22 @@ describe("a run inside a tool", () => {
     const options = stored();
     const { pending } = await boss.run("x", options);
     await expect(boss.run("x", { ...options, answers: approveAll(pending) })).rejects.toThrow("Keep what varies");
+  });
+
+  it.each([false, true])("can be forked and edited, in a tool whose needsApproval is %s", async (needsApproval) => {
+    const inner = worker("inner");
+    const boss = delegating(async (parent) => (await inner.run("a", { parent })).summary, { needsApproval });
+    const finish = async (options) => {
+      const { pending } = await boss.run("x", options);
+      expect(pending).toHaveLength(Number(needsApproval));
+      await boss.run("x", { ...options, answers: approveAll(pending) });
+    };
+    const options = stored();
+    const { store } = options;
+    await finish(options);
+    const at = (await listSteps("c", { store })).find(({ kind, agent }) => kind === "model" && agent === "inner").id;
+    await finish({ ...options, chatId: await forkChat("c", { store, at, replace: "Edited." }) });
+    expect([boss.requests.at(-1).messages.at(-1).content, inner.requests.length]).toEqual(["Edited.", 1]);
   });
 
   it("reports a call that its own signal cut off", async () => {

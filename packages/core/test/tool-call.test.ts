@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { listSteps, memoryStore, Type, tool } from "conversable";
+import { forkChat, listSteps, memoryStore, Type, tool } from "conversable";
 import { quickJsExecutor } from "conversable/executors";
 import { scriptedModel } from "conversable/testing";
 import { describe, expect, test, vi } from "vitest";
@@ -161,4 +161,18 @@ describe("a script", () => {
       "run_code",
     ]);
   });
+});
+
+test("a fork among a script's calls keeps those before it, and makes the rest again", async () => {
+  let count = 0;
+  const execute = async (_, run) => {
+    const results = [await run.callTool("next", {}), await run.callTool("next", {})];
+    return { exitCode: 0, output: results.map(({ content }) => content).join() };
+  };
+  const model = scriptedModel(({ messages }) => (messages.length > 1 ? messages.at(-1).content : "```js\nx\n```"));
+  const coder = agent("coder", { model, codeExecutor: { tools: [plainTool("next", () => ++count)], execute } });
+  const store = memoryStore();
+  await coder.run("Count.", { store, chatId: "c" });
+  const at = (await listSteps("c", { store })).find(({ kind }) => kind === "tool").id;
+  expect((await coder.run("Count.", { store, chatId: await forkChat("c", { store, at }) })).summary).toMatch(/1,3$/);
 });

@@ -1,5 +1,5 @@
 import { BlobStore } from "../journal/blob-store.ts";
-import { type Finished, type Header, positionAfter, type StepKind } from "../journal/format.ts";
+import { type Finished, type Header, positionAfter, type StepKind, scopesOf } from "../journal/format.ts";
 import { newHeader } from "../journal/journal.ts";
 import { readChat } from "../journal/read.ts";
 import { serialise } from "../tools/output.ts";
@@ -56,7 +56,7 @@ export async function forkChat(
     copied,
   );
 
-  return storeCopy(store, entries);
+  return storeCopy(store, [...entries, ...suspendedAround(copied, steps)]);
 }
 
 /**
@@ -106,6 +106,17 @@ function forkEntries(original: readonly JournalEntry[], header: Header, steps: F
     ...["state", "budget"].flatMap((kept) => own.findLast(({ type }) => type === kept) ?? []),
     ...steps.filter(({ id }) => ownAt === undefined || id.startsWith(`${turnId}.`)).flatMap((step) => blobs.pack(step)),
   ];
+}
+
+/** A fork inside a tool's or a script's own steps has that tool or script start again, and go on from what is copied. */
+function suspendedAround(copied: readonly Finished[], steps: readonly Finished[]): JournalEntry[] {
+  const open = new Set(copied.flatMap(({ id }) => scopesOf(id)));
+  for (const { id } of copied) open.delete(id);
+  return steps
+    .filter(({ id }) => open.has(id))
+    .flatMap(({ id, chat, kind, agent, input, at }) =>
+      ["started", "suspended"].map((type) => ({ type, id, chat, kind, agent, input, at })),
+    );
 }
 
 function inputOf({ content, attachments }: Message): Input {
