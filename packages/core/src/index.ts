@@ -103,7 +103,7 @@ export { loadOptional } from "./util/optional.ts";
 export * as rules from "./util/options.ts";
 export { checkOptions } from "./util/options.ts";
 export { escapeRegExp, printable, truncate, withoutUrlSecrets } from "./util/text.ts";
-export { canonicalJson, isRecord, type ListOf, messageOf, preview } from "./util/values.ts";
+export { canonicalJson, isRecord, type ListOf, messageOf, preview, sharedLength } from "./util/values.ts";
 
 /** Picks a group's next speaker. It returns a member, the name of a built-in method, or nothing to end the chat. */
 export type SpeakerFunction = SpeakerFunctionOf<ConversableAgent>;

@@ -1,4 +1,4 @@
-// Compiled, never run: types.test.ts fails if any line here does not check.
+// Compiled, never run: types.process.test.ts fails if any line here does not check.
 import {
   AssistantAgent,
   artifactRef,

@@ -1,3 +1,5 @@
+import { sharedLength } from "#core";
+
 /** Computes once for each object, which must not change. Every request repeats the messages of the one before. */
 export function memoize<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>();
@@ -24,12 +26,4 @@ export function memoizeEach<Item extends object, Value>(
     latest.set(items[0], { items, values });
     return values;
   };
-}
-
-/** How many items two lists have in common at their start. */
-export function sharedLength(one: readonly unknown[], other: readonly unknown[]): number {
-  const most = Math.min(one.length, other.length);
-  let length = 0;
-  while (length < most && one[length] === other[length]) length++;
-  return length;
 }

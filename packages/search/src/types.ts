@@ -21,7 +21,7 @@ export type SearchDocument = {
 /** A document as an index gives it back. */
 export type StoredDocument = { id: string; text: string; metadata: Record<string, unknown> };
 
-/** A document that matches. A higher `score` is a better match, among the results of one search. */
+/** A document that matches. */
 export type SearchResult = StoredDocument & {
   /** Higher is a better match. Compare it only within one search. */
   score: number;

@@ -1,4 +1,4 @@
-// Each protocol's official package, loaded only by a handler that needs it. A bundler fails on a package that is not
+// Each protocol's official package, loaded only by the code that needs it. A bundler fails on a package that is not
 // installed unless its import stands in a try block, so each has its own.
 import { loadOptional } from "#core";
 
@@ -9,7 +9,7 @@ export type A2aSdk = typeof import("@a2a-js/sdk") &
   typeof import("@a2a-js/sdk/errors");
 export type McpSdk = typeof import("@modelcontextprotocol/server");
 
-export const explainMissing = (feature: string, packages: string, error: unknown): Promise<never> =>
+const explainMissing = (feature: string, packages: string, error: unknown): Promise<never> =>
   loadOptional(feature, packages, () => Promise.reject(error));
 
 export async function loadAiSdk(): Promise<AiSdk> {
@@ -45,5 +45,13 @@ export async function loadMcpSdk(): Promise<McpSdk> {
     return await import("@modelcontextprotocol/server");
   } catch (error) {
     return explainMissing("mcpHandler()", "@modelcontextprotocol/server", error);
+  }
+}
+
+export async function loadA2aClient(): Promise<[typeof import("@a2a-js/sdk"), typeof import("@a2a-js/sdk/client")]> {
+  try {
+    return [await import("@a2a-js/sdk"), await import("@a2a-js/sdk/client")];
+  } catch (error) {
+    return explainMissing("remoteAgent()", "@a2a-js/sdk", error);
   }
 }

@@ -22,7 +22,10 @@ export function withParent(options: RunOptions): RunOptions {
   return { ...options, context, signal: signal ? AbortSignal.any([signal, parent.signal]) : parent.signal };
 }
 
-/** It reads whatever it does not have from the run around it, such as the state. A failure is not shared: when another branch fails, the tool in hand is finished, with its runs. */
+/**
+ * It reads whatever it does not have from the run around it, such as the state. A failure is not shared: when another
+ * branch fails, the tool in hand is finished, with its runs.
+ */
 export function childRun({ chat }: ChildRuns, own: Pick<Run, "options" | "signal" | "emit" | "wrapStep">): Run {
   const outer = chat.run;
   const { context, hooks, parent, logger } = own.options;
@@ -48,12 +51,12 @@ export async function executeChild(
   siblings: ChildRuns,
   run: Run,
   { config, budget }: { config: RunConfig } & Pick<RunOptions, "budget">,
-  runChats: (scope: Scope, config: RunConfig) => Promise<ChatResult[]>,
+  runChats: (scope: Scope, opened: { config: RunConfig }) => Promise<ChatResult[]>,
 ): Promise<ChatResult[]> {
   const scope = await siblings.scopeFor(run, config.configs);
   if (budget) run.budget = new BudgetKeeper(budget, scope.steps.recorded(), run.budget);
   const configs = config.configs.map((each) => ({ ...each, isComputed: true }));
-  const results = await runChats(scope, { ...config, configs });
+  const results = await runChats(scope, { config: { ...config, configs } });
   // A result that is made of cut-off runs would stand for good, so a tool that can start again waits for more budget.
   if (run.interrupt?.stopReason === "budget" && siblings.chat.run.budget.isSpent && scope.steps.canPause)
     siblings.pause ??= run.interrupt;

@@ -94,9 +94,7 @@ export function startRun<T = ChatResult>(
       run.logger ??= (options.logger ?? (await defaultLogger()))?.child({ chatId });
       const opened = await open(run);
       const results = siblings
-        ? await executeChild(siblings, run, { ...opened, budget: options.budget }, (scope, config) =>
-            runChats(scope, { config }),
-          )
+        ? await executeChild(siblings, run, { ...opened, budget: options.budget }, runChats)
         : await execute(run, opened).finally(() => close(run, opened));
       if (signal.reason instanceof ListenerFailure) throw signal.reason;
       return pick(await finalResults(run, opened.config, results));

@@ -54,9 +54,11 @@ export class Original {
   take(matches: readonly RecordedCall[], agent: string, chat: string): RecordedCall | undefined {
     const own = matches.filter(({ id }) => this.#steps.some((step) => step.id === id));
     const unused = own.filter((call) => !this.#taken.has(call));
-    const distance = (call: RecordedCall) =>
-      call.isInner ? Infinity : call.agent === agent ? levelsApart(call.chat, chat) : Number.MAX_SAFE_INTEGER;
-    const call = unused.sort((a, b) => distance(a) - distance(b) || 0)[0] ?? own.at(-1) ?? matches[0];
+    const outer = unused.filter(({ isInner }) => !isInner);
+    const [nearest] = outer
+      .filter((call) => call.agent === agent)
+      .sort((a, b) => levelsApart(a.chat, chat) - levelsApart(b.chat, chat));
+    const call = nearest ?? outer[0] ?? unused[0] ?? own.at(-1) ?? matches[0];
     if (call) this.#taken.add(call);
     return call;
   }

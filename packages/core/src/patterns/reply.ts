@@ -1,3 +1,4 @@
+import { STOP_WORD } from "../prompt/stop-word.ts";
 import { askForMessage } from "../runtime/ask.ts";
 import { toolReply } from "../runtime/call-batch.ts";
 import { codeReply } from "../runtime/code.ts";
@@ -120,7 +121,7 @@ function missesStopWord({ chat, speaker }: Turn): boolean {
   if (isLimited || speaker.humanInputMode !== "NEVER" || run.isFormat1 || chat.length < 2 * STOP_WORD_TRIES - 1)
     return false;
   const heard = messages.slice(-2 * STOP_WORD_TRIES).filter(({ from }) => from !== speaker.name);
-  return heard.length > 0 && heard.every(({ content, toolCalls }) => !toolCalls && content?.includes("TERMINATE"));
+  return heard.length > 0 && heard.every(({ content, toolCalls }) => !toolCalls && content?.includes(STOP_WORD));
 }
 
 /** A person's text restarts every count of automatic replies in the chat. */

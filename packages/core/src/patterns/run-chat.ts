@@ -1,7 +1,7 @@
 import { isOnlyStopWord, withoutStopWord } from "../prompt/stop-word.ts";
 import { transcriptSoFar } from "../runtime/call-batch.ts";
 import { Conversation, type TurnPolicy } from "../runtime/conversation.ts";
-import { filtersOf, summaryHookOf } from "../runtime/hooks.ts";
+import { summaryHookOf } from "../runtime/hooks.ts";
 import { converse, send } from "../runtime/loop.ts";
 import { shownMessages } from "../runtime/model-reply.ts";
 import { consult } from "../runtime/model-request.ts";
@@ -80,10 +80,8 @@ async function open(chat: Conversation, config: ChatConfig, { code }: Scope): Pr
   if (maxTurns === 0) return "maxTurns";
   const draft = draftOf(message);
   if (carryover.length > 0) draft.content += `\n\nContext:\n${carryover.join("\n")}`;
-  const turn = { chat, speaker: sender, steps: chat.steps };
-  const own = filtersOf(turn).filter((filter) => !chat.filters.includes(filter));
-  const filters = [...own, ...openingFilters(config, chat.filters)];
-  const isSent = await send(turn, { source: "opening", draft, code, filters });
+  const filters = openingFilters(config, chat.run.options, chat.state, chat.filters);
+  const isSent = await send({ chat, speaker: sender, steps: chat.steps }, { source: "opening", draft, code, filters });
   return isSent ? converse(chat) : "blocked";
 }
 

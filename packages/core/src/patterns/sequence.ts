@@ -16,8 +16,6 @@ export async function runSequence(scope: Scope, configs: readonly ChatConfig[]):
   const stops: (StopReason | undefined)[] = [];
   const ends: Promise<void>[] = [];
   let interrupt: Interrupt | undefined;
-  /** Set when the person at the terminal has left the whole run. */
-  let hasLeft = false;
 
   async function runWhenReady(config: ChatConfig, at: number, steps: Steps): Promise<void> {
     const after = ends.flatMap((_, earlier) => (config.after?.includes(earlier) === false ? [] : earlier));
@@ -31,8 +29,9 @@ export async function runSequence(scope: Scope, configs: readonly ChatConfig[]):
 
   /** It never rejects, so that every branch gets to record what it has in hand. */
   async function runOne(config: ChatConfig, at: number, steps: Steps): Promise<void> {
-    if (hasLeft) stops[at] = "humanExit";
-    if (run.failure || hasLeft) return;
+    // The person at the terminal has left the whole run, and not just one chat.
+    if (stops.includes("humanExit")) stops[at] = "humanExit";
+    if (run.failure || stops[at]) return;
     try {
       const outcome = await run.runChat({ ...scope, steps }, config);
       outcomes[at] = outcome;
@@ -42,7 +41,6 @@ export async function runSequence(scope: Scope, configs: readonly ChatConfig[]):
       if (error instanceof Interrupt) [interrupt, stops[at]] = [error.or(interrupt), error.stopReason];
       else run.failure ??= { error };
     }
-    hasLeft ||= stops[at] === "humanExit";
   }
 
   for (const [at, config] of configs.entries()) ends.push(runWhenReady(config, at, scope.steps.child()));

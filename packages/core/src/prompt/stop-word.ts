@@ -1,7 +1,7 @@
 // The one rule for the word with which an assistant closes a task: the presets, the default stop condition, summaries
 // and typed answers all use it.
 
-const STOP_WORD = "TERMINATE";
+export const STOP_WORD = "TERMINATE";
 
 const OPENERS: Record<string, string> = {
   ")": "(",

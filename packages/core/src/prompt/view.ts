@@ -3,7 +3,7 @@ import type { Message, ToolCall, ToolMessage } from "../types/messages.ts";
 import type { RequestMessage } from "../types/model.ts";
 import { hashOf } from "../util/hash.ts";
 import { truncate } from "../util/text.ts";
-import { isRecord } from "../util/values.ts";
+import { isRecord, sharedLength } from "../util/values.ts";
 
 const NOT_RUN = "Error: this call was not run, or was stopped before it finished.";
 
@@ -67,8 +67,7 @@ export class View {
     const hasOnlyGrown = transcript === this.#transcript && transcript[sources.length - 1] === sources.at(-1);
     this.#transcript = transcript;
     if (hasOnlyGrown) return;
-    let shared = 0;
-    while (shared < sources.length && sources[shared] === transcript[shared]) shared++;
+    let shared = sharedLength(sources, transcript);
     if (shared === sources.length) return;
     while (this.#offsets[shared] === -1) shared--;
     this.#messages.length = this.#offsets[shared] as number;

@@ -6,7 +6,7 @@ import { UsageTotal } from "./usage.ts";
 /** Limits multiply when agents call agents, so a run whose author set none stops here. */
 export const DEFAULT_MAX_REQUESTS = 1000;
 
-type Billed = Pick<Model, "id" | "priced">;
+export type Billed = Pick<Model, "id" | "priced">;
 
 /** Holds a whole run, at every depth and in every branch, to its budget. */
 export class BudgetKeeper {

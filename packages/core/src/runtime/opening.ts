@@ -31,12 +31,20 @@ export function chatRecordOf({
 }
 
 /**
- * Which hooks of the agents `around` a chat check its opening. A text that is passed on or fixed is the chat's task,
- * and nothing that they will send. One that code has computed may hold what they are there to remove.
+ * The hooks that check a chat's opening. Those of the agents `around` it see only one that code has computed, which may
+ * hold what they are there to remove. A text that is passed on or fixed is nothing that they will send.
  */
-export function openingFilters({ isComputed, sender }: ChatConfig, around: readonly Filter[]): Filter[] {
-  // The sender's own hooks check it anyway, and must not take their output a second time.
-  return isComputed ? around.filter(({ hook }) => hook && !sender.hooks.beforeSend.includes(hook)) : [];
+export function openingFilters(
+  { sender, recipient, isComputed }: ChatConfig,
+  options: RunOptions,
+  state: ChatState,
+  around: readonly Filter[],
+): Filter[] {
+  const owners = recipient.group ? [sender, recipient] : [sender];
+  const own = sendFilters(owners, options, { from: sender.name, to: recipient.name }, state);
+  if (!isComputed) return own;
+  // The sender's own hooks must not take their output a second time.
+  return [...own, ...around.filter(({ hook }) => hook && !sender.hooks.beforeSend.includes(hook))];
 }
 
 /** The config with its opening texts as `beforeSend` hooks leave them. */
@@ -46,10 +54,8 @@ export async function withHookedOpening(
   state: ChatState,
   around: readonly Filter[] = [],
 ): Promise<ChatConfig> {
-  const { sender, recipient, message, carryover } = config;
-  const owners = recipient.group ? [sender, recipient] : [sender];
-  const filters = sendFilters(owners, options, { from: sender.name, to: recipient.name }, state);
-  filters.push(...openingFilters(config, around));
+  const { message, carryover } = config;
+  const filters = openingFilters(config, options, state, around);
   const check = async (input: Input): Promise<Input> => {
     const checked = await filterMessage(filters, draftOf(input));
     if (checked === "block") return WITHHELD;

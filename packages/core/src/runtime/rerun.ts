@@ -7,6 +7,7 @@ import type { ToolCall } from "../types/messages.ts";
 import type { Model, ModelReply } from "../types/model.ts";
 import type { Tool } from "../types/tool.ts";
 import { canonicalJson } from "../util/values.ts";
+import type { Billed } from "./budget.ts";
 import type { Turn } from "./conversation.ts";
 import type { Run } from "./run.ts";
 
@@ -47,7 +48,7 @@ export function stepFromOriginal<T>(
 }
 
 /** A model as a cost budget sees it. One whose replies a rerun takes from the original needs no price. */
-export function asBilled({ original }: Run, model: Model): Pick<Model, "id" | "priced"> {
+export function asBilled({ original }: Run, model: Model): Billed {
   return original && model.hasEffects ? { id: model.id, priced: true } : model;
 }
 

@@ -1,10 +1,7 @@
 import { isRecord } from "../util/values.ts";
 
 /** An image or a file. `data` is base64, so that a message stays plain JSON. */
-export type Attachment = {
-  mediaType: string;
-  name?: string;
-} & ({ data: string } | { url: string });
+export type Attachment = { mediaType: string; name?: string } & ({ data: string } | { url: string });
 
 /** What a person or a program says to an agent. */
 export type Input = string | { content: string; attachments: Attachment[] };

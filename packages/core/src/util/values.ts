@@ -49,3 +49,11 @@ export function canonicalJson(value: unknown): string {
 
 /** A list whose literal is read as a tuple, so that the compiler keeps each item's type rather than the widest. */
 export type ListOf<Item> = readonly Item[] | readonly [];
+
+/** How many items two lists have in common at their start. */
+export function sharedLength(one: readonly unknown[], other: readonly unknown[]): number {
+  const most = Math.min(one.length, other.length);
+  let length = 0;
+  while (length < most && one[length] === other[length]) length++;
+  return length;
+}

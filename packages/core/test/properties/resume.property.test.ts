@@ -1,23 +1,11 @@
 import { listSteps, memoryStore } from "conversable";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { dyingAfter } from "./dying-store.ts";
 import { runs } from "./runs.ts";
 import { newSeen, start, worlds } from "./world.ts";
 
 const chatId = "chat";
-
-/** A store that takes `count` entries and no more, as if the process had died there. */
-function dyingAfter(count, store) {
-  let left = count;
-  const open = async (id) => {
-    const writer = await store.open(id);
-    return {
-      ...writer,
-      append: (...args) => (left-- > 0 ? writer.append(...args) : Promise.reject(new Error("Dead."))),
-    };
-  };
-  return { ...store, open };
-}
 
 test("a chat stopped after any append resumes to the same result, but for tools in flight, and runs nothing twice", async () => {
   const reached = { stops: 0, unknown: 0 };

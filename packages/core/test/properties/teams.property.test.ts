@@ -2,6 +2,7 @@ import { initiateChats, memoryStore, Type, withArtifact } from "conversable";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { agent, plainTool } from "../support.ts";
+import { dyingAfter } from "./dying-store.ts";
 import { runs } from "./runs.ts";
 
 const branch = fc.record({
@@ -58,18 +59,6 @@ async function start({ branches, isNested, maxChatsAtOnce }, delays, seen, optio
       .registerNestedChats(() => chats, { trigger: () => true })
       .run("Go.", run),
   ];
-}
-
-/** A store that takes `count` more entries, as if the process had died there. */
-function dyingAfter(count, store) {
-  const open = async (id) => {
-    const writer = await store.open(id);
-    return {
-      ...writer,
-      append: (...args) => (count-- > 0 ? writer.append(...args) : Promise.reject(new Error("Dead."))),
-    };
-  };
-  return { ...store, open };
 }
 
 test("a team gives the same results whatever its timing, pauses and crashes, and on a replay", async () => {

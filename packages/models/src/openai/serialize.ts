@@ -1,6 +1,7 @@
 // A request's body as JSON. Most of it repeats the request before, so the tools and each message are written only once.
+import { sharedLength } from "#core";
 import type { Json } from "../loose.ts";
-import { memoize, memoizeEach, sharedLength } from "../memoize.ts";
+import { memoize, memoizeEach } from "../memoize.ts";
 
 /** From this length on, turning a whole body into bytes for each request costs more than keeping its bytes. */
 const LONG_BODY = 2 ** 16;

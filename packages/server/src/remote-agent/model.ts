@@ -1,9 +1,10 @@
 import type { Task } from "@a2a-js/sdk";
 import type { Client } from "@a2a-js/sdk/client";
 import { abortable, type Model, ModelError, type ModelReply, type ModelRequest, type ModelRun, messageOf } from "#core";
+import { loadA2aClient } from "../peers.ts";
 import { callsFor } from "./approval.ts";
 import { type Bookmark, type Outgoing, opaqueId, outgoingOf } from "./outgoing.ts";
-import { loadSdk, Remote, type RemoteOptions } from "./remote.ts";
+import { Remote, type RemoteOptions } from "./remote.ts";
 import { RemoteTask, stateOf } from "./task.ts";
 
 /** How long a cancellation may take, and how long a stopped request waits to learn which task to cancel. */
@@ -38,7 +39,7 @@ export class RemoteModel implements Model {
   }
 
   async generate(request: ModelRequest, run: ModelRun): Promise<ModelReply> {
-    await loadSdk();
+    await loadA2aClient();
     const remote = this.#remote;
     const { conversationId = crypto.randomUUID(), idempotencyKey = crypto.randomUUID() } = run;
     const outgoing = outgoingOf(request, opaqueId(conversationId, this.#name));
@@ -92,7 +93,7 @@ export class RemoteModel implements Model {
 /** Sends the message, to the task that waits for it if that still does. */
 async function deliver(exchange: Exchange, outgoing: Outgoing, messageId: string): Promise<void> {
   const { client, task, signal } = exchange;
-  const [{ SendMessageRequest }] = await loadSdk();
+  const [{ SendMessageRequest }] = await loadA2aClient();
   if (outgoing.abandoned) await cancel(client, outgoing.abandoned);
 
   const open = outgoing.taskId ? await findTask(exchange, outgoing) : undefined;

@@ -1,7 +1,7 @@
 import type { AgentCard } from "@a2a-js/sdk";
 import type { Client } from "@a2a-js/sdk/client";
 import { abortable, httpFetch, ModelError, type ModelErrorCode, messageOf } from "#core";
-import { explainMissing } from "../peers.ts";
+import { loadA2aClient } from "../peers.ts";
 
 type HeaderValues = Record<string, string>;
 
@@ -15,15 +15,6 @@ export type RemoteOptions = {
   /** How long one reply may take. Ten minutes by default. */
   timeoutMs?: number;
 };
-
-/** The imports stand in a try block, so that a bundler accepts a missing package. */
-export async function loadSdk(): Promise<[typeof import("@a2a-js/sdk"), typeof import("@a2a-js/sdk/client")]> {
-  try {
-    return [await import("@a2a-js/sdk"), await import("@a2a-js/sdk/client")];
-  } catch (error) {
-    return explainMissing("remoteAgent()", "@a2a-js/sdk", error);
-  }
-}
 
 /** Many agents still speak A2A 0.3. */
 const legacyCompat = { enabled: true };
@@ -54,7 +45,7 @@ export class Remote {
 
   /** A client for one reply. `signal` covers getting ready, and not the client's requests. */
   async connect(signal: AbortSignal): Promise<{ client: Client; canStream: boolean }> {
-    const [, sdk] = await loadSdk();
+    const [, sdk] = await loadA2aClient();
     const { headers: given = {} } = this.#options;
     const headers = typeof given === "function" ? await abortable(signal, async () => given()) : given;
     const values = [...Object.values(headers), ...this.#cardUrl.searchParams.values()];
